@@ -1,0 +1,11 @@
+"""Run the named benchmarks, or all, each in a process of its own. The status is 1 if a target is missed."""
+
+import subprocess
+import sys
+
+ALL = ["one_round", "reading"]
+
+names = sys.argv[1:] or ALL
+if unknown := set(names) - set(ALL):
+    sys.exit(f"no such benchmark: {', '.join(unknown)}; choose from {', '.join(ALL)}")
+sys.exit(any([subprocess.call([sys.executable, "-u", "-m", f"benchmarks.{name}"]) for name in names]))  # noqa: C419

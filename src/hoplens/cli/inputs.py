@@ -1,0 +1,115 @@
+"""The flags by which every command takes its input."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from hoplens.cli.terminal import note
+from hoplens.errors import InputError
+
+if TYPE_CHECKING:
+    from hoplens.io.dataset import Dataset
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Threads = Annotated[int | None, Option(metavar="N", help="Threads to use. [default: every CPU allowed]")]
+Aggregate = Annotated[str, Option(metavar="NAME", help="mean, symmetric, sum, max or min.")]
+Restart = Annotated[
+    float, Option(metavar="SHARE", help="The share of the starting values to mix back in at each round.")
+]
+IncludeSelf = Annotated[bool, Option(help="Count the node itself among its neighbours.")]
+Seed = Annotated[int, Option(metavar="N", help="Seeds everything that is random.")]
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help, show_default=False)
+
+
+@dataclass
+class Inputs:
+    edges: Annotated[
+        str | None, Argument(metavar="[EDGES]", help="An edge list or graph file; - is standard input.")
+    ] = None
+    nodes: Annotated[str | None, _text("TABLE", "A table with a row for each node, joined by id.")] = None
+    features: Annotated[str | None, _text("MATRIX", "Features as .npy or sparse .npz, in the table's order.")] = None
+    example: Annotated[
+        str | None, _text("NAME", "six-nodes, two-hubs, karate, path, barbell, grid or two-components.")
+    ] = None
+    directed: Annotated[bool, Option("--directed", help="Only an edge's target receives.")] = False
+    source: Annotated[str | None, _text("COLUMN", "The edge list's column of senders.")] = None
+    target: Annotated[str | None, _text("COLUMN", "The edge list's column of receivers.")] = None
+    weight: Annotated[str | None, _text("COLUMN", "The column of edge weights. [default: weight]")] = None
+    unweighted: Annotated[bool, Option("--unweighted", help="Ignore edge weights.")] = False
+    header: Annotated[bool | None, Option(help="Whether the edge list starts with a header.")] = None
+    nodes_header: Annotated[bool | None, Option(help="Whether the node table starts with a header.")] = None
+    id: Annotated[str | None, _text("COLUMN", "The node table's ids. [default: id, or the first]")] = None
+    columns: Annotated[str | None, _text("A,B", "The features to use. [default: every numeric column]")] = None
+    label: Annotated[str | None, _text("COLUMN", "The node table's labels, which are never features.")] = None
+    split: Annotated[str | None, _text("COLUMN", "The column that says train, val or test. [default: split]")] = None
+    encoding: Annotated[str, Option(metavar="NAME", help="The encoding of text files.")] = "utf-8"
+    decimal: Annotated[str | None, _text("MARK", "The decimal mark, . or , where the file does not show it.")] = None
+    sheet: Annotated[str | None, _text("NAME", "The xlsx sheet of the edge list.")] = None
+    nodes_sheet: Annotated[str | None, _text("NAME", "The xlsx sheet of the node table.")] = None
+
+    def options(self) -> dict[str, Any]:
+        """The keywords of `read_dataset`, without the files."""
+        return {k: v for k, v in asdict(self).items() if k not in ("edges", "nodes", "features", "example")}
+
+    def output(self, path: Any, *suffixes: str, more: tuple[Any, ...] = ()) -> Path | None:
+        """Check an output path before any work is done. `more` are further input files."""
+        from hoplens.io.output import checked_output
+
+        inputs = (self.edges, self.nodes, self.features, *more)
+        return None if path is None else checked_output(path, inputs, suffixes)
+
+    def load(self) -> "Dataset":
+        """Read the input, and print its report."""
+        from hoplens.io.dataset import read_dataset
+        from hoplens.io.examples import example_dataset
+        from hoplens.runtime.jit import compile_listeners
+
+        compile_listeners[:] = [_announce_compiling]
+        if self.example is not None:
+            given = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
+            if clashing := [name for name in given if name not in ("example", "label")]:
+                flag = "EDGES" if clashing[0] == "edges" else f"--{clashing[0].replace('_', '-')}"
+                raise InputError(f"--example is a whole input, so it cannot go with {flag}")
+            return example_dataset(self.example)
+        if self.edges is None:
+            raise InputError("give an edge list, or try --example six-nodes")
+        dataset = read_dataset(self.edges, nodes=self.nodes, features=self.features, **self.options())
+        for line in dataset.graph.report.lines():
+            note(f"note: {line}")
+        return dataset
+
+
+def _announce_compiling() -> None:
+    from hoplens.runtime.jit import compile_listeners
+
+    compile_listeners.clear()
+    note("compiling for this machine; later runs start faster")
+
+
+def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the input flags, which reach it as its first argument."""
+    shared = list(inspect.signature(Inputs).parameters.values())
+    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (shared[0], *own, *shared[1:])]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        if values.get("threads") is not None:
+            import os
+
+            from hoplens.runtime.threads import thread_count
+
+            os.environ["HOPLENS_THREADS"] = str(thread_count(values["threads"]))
+        command(Inputs(**{p.name: values.pop(p.name) for p in shared}), **values)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run

@@ -1,0 +1,1 @@
+"""The only place where the rule is written: its kernel, its coefficients and its rounds."""

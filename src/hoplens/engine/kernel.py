@@ -1,0 +1,139 @@
+"""The rule. Every aggregate, in every part of hoplens, is this one loop:
+
+    out[v] = (own[v] * x[v] + sum of weight[e] * scale[u] * x[u] over v's neighbours u) / divisor[v]
+
+or the largest or smallest of those values, mixed with the starting values under `restart`.
+`operator.py` says what the coefficients are for each aggregate.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from hoplens.runtime.jit import In, Kernel, Out
+from hoplens.runtime.simd import (
+    add,
+    add_product,
+    all_finite,
+    at,
+    divide,
+    filled,
+    if_above,
+    if_known,
+    larger,
+    load,
+    multiply,
+    prefetch,
+    prefetch_item,
+    store,
+    subtract,
+)
+
+BLOCK = 128  # a longer row is summed in blocks of this many entries, and the blocks with Kahan's method
+AHEAD = 20  # entries between fetching a neighbour's row and using it
+
+
+@cache
+def round_kernel(half: int, weighted: bool, scaled: bool, gaps: bool, sign: int, far: bool) -> Kernel:
+    """The kernel for one kind of round. Its arguments are constants, so unused branches cost nothing.
+
+    half: the lanes in half a tile. weighted, scaled: whether `weight` and `scale` are read.
+    gaps: whether NaN is left out. sign: 1 for the maximum, -1 for the minimum, 0 for a sum.
+    far: whether the features lie outside the nearest caches, so that rows are fetched ahead.
+    """
+
+    @Kernel
+    def one_round(
+        offsets: In,
+        senders: In,
+        weight: In,
+        scale: In,
+        own: In,
+        divisor: In,
+        order: In,
+        average: bool,
+        span: int,
+        x: In,
+        start: In,
+        restart: float,
+        out: Out,
+        first: int,
+        stop: int,
+    ) -> bool:
+        """Compute rows first..stop of the CSR. False if a value was infinite, or NaN without `gaps`."""
+        zero = filled(x, half, 0.0)
+        last_column = x.shape[1] - span
+        last_entry = len(senders) - 1
+        clean = True
+        for row in range(first, stop):
+            v = at(order, row) if len(order) else row
+            begin, end = at(offsets, row), at(offsets, row + 1)
+            own_weight = at(own, v if len(own) > 1 else 0)
+            column = 0
+            while True:
+                mine = load(x, v, column, span, zero)
+                if sign:
+                    total = filled(x, half, -np.inf)
+                    if own_weight:
+                        total = larger(total, multiply(mine, sign))
+                else:
+                    total = multiply(if_known(mine, mine, zero) if gaps else mine, own_weight)
+                known = if_known(mine, own_weight, zero)
+                earlier = earlier_known = zero
+
+                e = begin
+                while True:
+                    block_end = min(e + BLOCK, end)
+                    while e < block_end:
+                        if far:
+                            coming = at(senders, min(e + AHEAD, last_entry))
+                            prefetch(x, coming, column, span, zero)
+                            if scaled:
+                                prefetch_item(scale, coming)
+                        u = at(senders, e)
+                        message = load(x, u, column, span, zero)
+                        if sign:
+                            total = larger(total, multiply(message, sign))
+                        else:
+                            if weighted:
+                                factor = at(weight, e) * at(scale, u) if scaled else at(weight, e)
+                            else:
+                                factor = at(scale, u) if scaled else 1
+                            if gaps:
+                                known = add(known, if_known(message, factor, zero))
+                                message = if_known(message, message, zero)
+                            total = add_product(total, message, factor)
+                        e += 1
+                    if e == end:
+                        break
+                    if not sign:  # move the block into `earlier`; what rounding drops stays behind
+                        moved = add(earlier, total)
+                        earlier, total = moved, add(subtract(earlier, moved), total)
+                        moved = add(earlier_known, known)
+                        earlier_known, known = moved, add(subtract(earlier_known, moved), known)
+                if end - begin > BLOCK:
+                    total, known = add(total, earlier), add(known, earlier_known)
+
+                if sign:
+                    clean &= all_finite(if_known(mine, mine, zero))
+                    value = if_above(total, -np.inf, multiply(total, sign), np.nan)
+                elif gaps:
+                    clean &= all_finite(total)
+                    share = divide(total, known) if average else divide(total, at(divisor, v))
+                    value = if_above(known, 0, share, np.nan)
+                else:
+                    value = divide(total, at(divisor, v))
+                    clean &= all_finite(value)
+                if restart:
+                    origin = load(start, v, column, span, zero)
+                    value = if_known(origin, add_product(multiply(value, 1 - restart), origin, restart), value)
+                store(out, v, column, span, value)
+
+                if column == last_column:
+                    break
+                column = min(column + span, last_column)
+        return clean
+
+    return one_round

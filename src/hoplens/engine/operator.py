@@ -1,0 +1,90 @@
+"""The coefficients of each aggregate, in the form that the kernel takes them.
+
+|           | weight[e] | scale[u]    | own[v]           | divisor[v] |
+|-----------|-----------|-------------|------------------|------------|
+| mean      | w         | 1           | s_v              | d_v        |
+| symmetric | w         | 1/sqrt(d_u) | s_v / sqrt(d_v)  | sqrt(d_v)  |
+| sum       | w         | 1           | s_v              | 1          |
+
+s_v is the node's own weight (1, a loop's weight, or 0 when it is left out) and d_v = s_v + the weights
+that v receives. A node with nothing to aggregate has the divisor 0, and so a missing value.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError
+from hoplens.graph.csr import Csr
+from hoplens.graph.graph import Graph
+
+Vector = NDArray[Any]
+_FLOAT32_SAFE = 1e-15, 1e15  # weighted degrees that leave float32 room for the values themselves
+
+
+@dataclass(eq=False)
+class Operator:
+    """One round on one graph, before any features are known."""
+
+    csr: Csr
+    aggregate: str
+    own: Vector  # of length 1 where all nodes share it
+    divisor: Vector
+    scale: Vector | None = None
+    plans: dict[Any, Any] = field(default_factory=dict)  # see plan.py
+
+    @cached_property
+    def makes_gaps(self) -> bool:
+        """Whether some node has nothing to aggregate."""
+        return not self.divisor.all()
+
+    @cached_property
+    def needs_float64(self) -> bool:
+        """Whether the weights are too large or too small to be multiplied in float32."""
+        if self.csr.weights is None and self.csr.own is None:
+            return False
+        used = self.divisor[self.divisor > 0] ** (2 if self.aggregate == "symmetric" else 1)
+        return bool(len(used)) and not _FLOAT32_SAFE[0] < used.min() <= used.max() < _FLOAT32_SAFE[1]
+
+    def coefficients(self) -> tuple[Vector, Vector]:
+        """For a linear aggregate: what each entry's value, and each node's own, is multiplied by."""
+        share = np.divide(1, self.divisor, out=np.zeros(len(self.divisor)), where=self.divisor > 0)
+        entries = np.repeat(share, np.diff(self.csr.offsets))
+        if self.csr.weights is not None:
+            entries *= self.csr.weights
+        if self.scale is not None:
+            entries *= self.scale[self.csr.senders]
+        return entries, self.own * share
+
+
+def own_weights(csr: Csr, include_self: bool) -> Vector:
+    """s_v: one for each node, or one for all."""
+    return csr.own if include_self and csr.own is not None else np.array([float(include_self)])
+
+
+def make_operator(csr: Csr, aggregate: str, include_self: bool) -> Operator:
+    """The operator of any CSR."""
+    if aggregate in ("max", "min"):
+        csr = Csr(csr.offsets, csr.senders)
+    own = own_weights(csr, include_self)
+    total = csr.row_sums()
+    total += own
+    if np.isinf(total.max(initial=0)):
+        raise InputError("the weights at one node add up to infinity; rescale them")
+    if aggregate == "mean":
+        return Operator(csr, aggregate, own, total)
+    if aggregate != "symmetric":
+        return Operator(csr, aggregate, own, np.sign(total, out=total))
+    root = np.sqrt(total, out=total)
+    scale = np.divide(1, root, out=np.zeros(len(root)), where=root > 0)
+    return Operator(csr, aggregate, scale if len(own) == 1 and own[0] == 1 else own * scale, root, scale)
+
+
+def operator_of(graph: Graph, aggregate: str, include_self: bool = True) -> Operator:
+    """The operator of a graph, made once."""
+    return graph.derived((aggregate, include_self), lambda: make_operator(graph.csr, aggregate, include_self))

@@ -1,0 +1,104 @@
+"""A plan runs an operator on features of one type and width: it picks the kernel and shares out the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.engine.kernel import round_kernel
+from hoplens.engine.operator import Operator
+from hoplens.runtime.simd import tiling
+from hoplens.runtime.threads import parallel_map
+
+Matrix = NDArray[Any]
+Watcher = Callable[[int, int], None]
+
+_NEAR_BYTES = 6 << 20  # features up to this size stay in cache, where fetching ahead only costs
+_ROW_COST = 6  # a row costs as much as this many entries
+# A task's work, in entries times cache lines (1 to 5 ns each): enough to pay for waking a thread, and
+# little enough that Ctrl-C is seen soon.
+_LEAST_WORK, _MOST_WORK = 120_000, 20_000_000
+_NO_ORDER = np.empty(0, np.int32)
+_MOST_PLANS = 32
+
+
+def row_ranges(offsets: NDArray[np.int64], row_bytes: int) -> list[tuple[int, int]]:
+    """Ranges of rows of about equal work. They do not depend on the number of threads."""
+    count = len(offsets) - 1
+    work = (int(offsets[-1]) + _ROW_COST * count) * max(row_bytes // 64, 1)
+    tasks = max(2 * int((work / _LEAST_WORK / 2) ** 0.6), work // _MOST_WORK)
+    if tasks <= 1:
+        return [(0, count)]
+    marks = np.append(np.arange(0, count, max(count // (64 * tasks), 1)), count)
+    cost = offsets[marks] + _ROW_COST * marks
+    cuts = marks[cost.searchsorted(cost[-1] * np.arange(tasks + 1) // tasks)]
+    return list(pairwise(np.unique(cuts).tolist()))
+
+
+class Plan:
+    def __init__(self, operator: Operator, dtype: np.dtype[Any], width: int, gaps: bool) -> None:
+        csr, count = operator.csr, len(operator.divisor)
+        half, span = tiling(width, dtype.itemsize, sums=2 if gaps else 1)
+        kernel = round_kernel(
+            half,
+            csr.weights is not None,
+            operator.scale is not None,
+            gaps,
+            {"max": 1, "min": -1}.get(operator.aggregate, 0),
+            count * width * dtype.itemsize > _NEAR_BYTES and width > 1,
+        )
+        nothing = np.empty(0, dtype)
+        scale = nothing if operator.scale is None else operator.scale.astype(dtype, copy=False)
+        self._fixed = (
+            csr.offsets,
+            csr.senders,
+            nothing if csr.weights is None else csr.weights,
+            scale,
+            scale if operator.own is operator.scale else operator.own.astype(dtype, copy=False),
+            operator.divisor.astype(dtype, copy=False),
+            _NO_ORDER,
+            operator.aggregate == "mean",
+            span,
+        )
+        sample = np.empty((0, width), dtype)
+        self._kernel = kernel.compiled_for(*self._fixed, sample, sample, 0.0, sample, 0, 0)
+        self.ranges = row_ranges(csr.offsets, width * dtype.itemsize)
+
+    def run(
+        self,
+        x: Matrix,
+        out: Matrix,
+        start: Matrix,
+        restart: float = 0.0,
+        threads: int | None = None,
+        watch: Watcher | None = None,
+    ) -> bool:
+        """One round from x into out. False if it met a value that this plan's kernel does not expect.
+
+        `watch(first, stop)` is called on the working thread as each range of rows is finished.
+        """
+        if len(self.ranges) == 1 and watch is None:
+            return self._kernel(*self._fixed, x, start, restart, out, 0, len(x))
+
+        def work(rows: tuple[int, int]) -> bool:
+            clean = self._kernel(*self._fixed, x, start, restart, out, *rows)
+            if watch:
+                watch(*rows)
+            return clean
+
+        return all(parallel_map(work, self.ranges, threads))
+
+
+def plan_for(operator: Operator, x: Matrix, gaps: bool = False) -> Plan:
+    """The plan for features like x, made once. With `gaps` it leaves NaN out."""
+    key = x.dtype, x.shape[1], gaps
+    plan = operator.plans.get(key)
+    if plan is None:
+        if len(operator.plans) >= _MOST_PLANS:
+            operator.plans.clear()
+        plan = operator.plans[key] = Plan(operator, *key)
+    return plan

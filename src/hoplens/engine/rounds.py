@@ -1,0 +1,124 @@
+"""Rounds, one after another: buffers, missing values, overflow, and each round's variance."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from hoplens.engine.features import FLOAT64, Features, Matrix, first_cell, refuse_infinite, refuse_missing
+from hoplens.engine.moments import column_variances, moments
+from hoplens.engine.operator import operator_of
+from hoplens.engine.plan import Watcher, plan_for
+from hoplens.engine.rule import Rule
+from hoplens.errors import InputError
+from hoplens.runtime.buffers import empty
+
+Progress = Callable[[float], None]  # called with the number of rounds, or the part of one, just done
+
+
+class Rounds:
+    """Passes rounds on one set of features."""
+
+    __slots__ = (
+        "_features",
+        "_gaps",
+        "_operator",
+        "_progress",
+        "_rule",
+        "_start",
+        "_threads",
+        "done",
+        "variances",
+    )
+
+    def __init__(
+        self,
+        features: Features,
+        rule: Rule,
+        threads: int | None = None,
+        measure: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        """With `measure`, `variances` gathers each column's variance, from round 0 on."""
+        self._features, self._rule, self._threads, self._progress = features, rule, threads, progress
+        self._operator = operator_of(features.graph, rule.aggregate, rule.include_self)
+        self._start = features.values
+        self._gaps = self._operator.makes_gaps
+        self.done = 0
+        if self._operator.needs_float64:
+            self._start = self._start.astype(FLOAT64, copy=False)
+        if self._gaps:
+            self.check_input()
+        self.variances = [column_variances(features.values, threads=threads)] if measure else None
+
+    def check_input(self) -> None:
+        """Raise if the features hold values that the rule refuses."""
+        refuse_infinite(self._features)
+        if self._rule.aggregate == "symmetric":
+            refuse_missing(self._features, "the 'symmetric' aggregate")
+
+    def step(self, x: Matrix, out: Matrix) -> Matrix:
+        """Pass the next round, from x into out.
+
+        The input is not scanned beforehand: the kernel notices NaN and infinity at no cost, and only then
+        do we look for the cause.
+        """
+        if x.size:
+            if x.dtype != self._start.dtype:
+                out[:] = self.step(x.astype(FLOAT64), empty(x.shape, FLOAT64))
+                return out
+            while not self._run(x, out):
+                self._explain_failure()
+        elif self.variances is not None:
+            self.variances.append(self.variances[0])
+        self.done += 1
+        return out
+
+    def _run(self, x: Matrix, out: Matrix) -> bool:
+        parts: dict[int, Matrix] = {}
+        watch = self._watcher(out, parts) if self.variances is not None or self._progress else None
+        plan = plan_for(self._operator, x, self._gaps)
+        clean = plan.run(x, out, self._start, self._rule.restart, self._threads, watch)
+        if clean and self.variances is not None:
+            self.variances.append(column_variances(out, [parts[i] for i in sorted(parts)], self._threads))
+        return clean
+
+    def _watcher(self, out: Matrix, parts: dict[int, Matrix]) -> Watcher:
+        def watch(first: int, stop: int) -> None:
+            if self.variances is not None:
+                parts[first] = moments(out[first:stop], self._gaps)
+            if self._progress:
+                self._progress((stop - first) / len(out))
+
+        return watch
+
+    def _explain_failure(self) -> None:
+        """Raise, unless the cause is a missing value: from then on they are left out."""
+        if self._gaps or self.done or self._rule.aggregate == "symmetric" or not first_cell(self._features, np.isnan):
+            self.check_input()
+            hint = "use float64 or fewer rounds" if self._start.itemsize == 4 else "use fewer rounds"
+            raise InputError(f"the values overflow {self._start.dtype} in round {self.done + 1}; {hint}")
+        self._gaps = True
+
+    def run(self, rounds: int, out: Matrix | None = None, spare: Matrix | None = None) -> Matrix:
+        """The values after `rounds`, in `out`. Several rounds alternate between it and `spare`."""
+        x = self._features.values
+        if out is None:
+            out = empty(x.shape, x.dtype)
+        if rounds == 0:
+            self.check_input()
+            out[:] = x
+        elif rounds > 1 and spare is None:
+            spare = empty(x.shape, x.dtype)
+        for left in range(rounds, 0, -1):
+            x = self.step(x, out if left % 2 or spare is None else spare)
+        return out
+
+    def each(self, rounds: int) -> Iterator[Matrix]:
+        """The values at round 1, 2, ..., in two buffers that are used in turn."""
+        x = self._features.values
+        ring = [empty(x.shape, x.dtype) for _ in range(min(2, rounds))]
+        for i in range(rounds):
+            x = self.step(x, ring[i % 2])
+            yield x

@@ -1,0 +1,42 @@
+"""The one error type for bad input, and the checks and wording that its messages share."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+
+class InputError(ValueError):
+    """Bad input. The message says what was received and, where there is one, the remedy."""
+
+
+def whole_number(value: Any, name: str, *, least: int = 0) -> int:
+    """Return `value` as an int, or raise unless it is a whole number of at least `least`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = least - 1
+    if number < least or value is True or value is False:
+        raise InputError(f"{name} must be a whole number, {least} or more; received {shown(value)}")
+    return number
+
+
+def shown(value: Any) -> str:
+    """Quote a user's value for a message: short, and with control codes spelled out."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def examples(values: Iterable[Any], most: int = 3) -> str:
+    """Quote the first few of `values`."""
+    first = [shown(value) for value in islice(values, most + 1)]
+    return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Put a count before its noun: '1 edge', '1,200 edges'."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

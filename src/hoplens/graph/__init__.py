@@ -1,0 +1,1 @@
+"""The immutable graph, its ids, and building it from edges."""

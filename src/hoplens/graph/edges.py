@@ -1,0 +1,79 @@
+"""Checked edges whose ends are row numbers: what every source of a graph is turned into."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError, examples, shown, whole_number
+from hoplens.graph.csr import MOST_NODES
+from hoplens.graph.ids import Finder, Ids, as_ids, distinct, is_range, require_distinct
+from hoplens.graph.report import Report
+
+
+class Edges(NamedTuple):
+    num_nodes: int
+    ids: Ids | None  # None: 0..num_nodes-1
+    sources: NDArray[Any]
+    targets: NDArray[Any]
+    weights: NDArray[np.float64] | None = None
+    report: Report = Report()
+
+    def all_ids(self) -> Ids:
+        return np.arange(self.num_nodes) if self.ids is None else self.ids
+
+
+def checked_weights(weights: Any, count: int, place: Callable[[int], str] = "edge {}".format) -> NDArray[Any] | None:
+    """The weights as float64. `place(i)` says where weight i came from."""
+    if weights is None:
+        return None
+    try:
+        values = np.asarray(weights)
+        if values.dtype.kind not in "biufO":
+            raise TypeError
+        values = values.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        raise InputError(f"weights must be real numbers; received {shown(weights)}") from None
+    if values.shape != (count,):
+        raise InputError(f"weights must have shape ({count},), one for each edge; received {values.shape}")
+    if count and not (values.min() >= 0 and values.max() < np.inf):
+        i = int(np.argmin((values >= 0) & (values < np.inf)))
+        fault = "missing (NaN)" if np.isnan(values[i]) else "negative" if values[i] < 0 else "infinite"
+        raise InputError(f"{place(i)}: the weight {values[i]:g} is {fault}; weights must be finite, 0 or more")
+    return values
+
+
+def checked_count(count: Any) -> int:
+    """A number of nodes that a graph can hold."""
+    number = whole_number(count, "the number of nodes")
+    if number > MOST_NODES:
+        raise InputError(f"a graph holds at most {MOST_NODES:,} nodes; received {number:,}")
+    return number
+
+
+def number_edges(sources: Ids, targets: Ids, nodes: Any = None, weights: Any = None) -> Edges:
+    """Turn ids into row numbers. `nodes` is a count, the ids in order, or None for ascending ids."""
+    weights = checked_weights(weights, len(sources))
+    if isinstance(nodes, int | float | np.number):
+        count = checked_count(nodes)
+        for ends in sources, targets:
+            if ends.dtype == object or (len(ends) and not 0 <= ends.min() <= ends.max() < count):
+                outside = (v for v in ends.tolist() if not (isinstance(v, int) and 0 <= v < count))
+                raise InputError(f"with {count} nodes, ids must lie in 0..{count - 1}; received {examples(outside)}")
+        return Edges(count, None, sources, targets, weights)
+    if nodes is None:
+        ids = distinct(sources, targets)
+        if is_range(ids):
+            return Edges(len(ids), None, sources, targets, weights)
+    else:
+        ids = as_ids(nodes, "nodes").copy()
+        require_distinct(ids, "nodes")
+    find = Finder(ids)
+    rows = find(sources), find(targets)
+    for ends, found in zip((sources, targets), rows, strict=True):
+        if found.min(initial=0) < 0:
+            raise InputError(f"the edges name ids that are not in nodes: {examples(ends[found < 0])}")
+    return Edges(checked_count(len(ids)), ids, *rows, weights)

@@ -1,0 +1,200 @@
+"""The immutable graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError, counted, shown
+from hoplens.graph import convert
+from hoplens.graph.csr import Csr, build_csr
+from hoplens.graph.edges import Edges, number_edges
+from hoplens.graph.ids import Finder, Ids, as_ids
+from hoplens.graph.report import Report
+from hoplens.runtime.buffers import frozen
+
+T = TypeVar("T")
+
+
+class Graph:
+    """Nodes with ids, and the edges along which they receive messages.
+
+    Make one with `from_edges`, `from_scipy`, `from_networkx`, `from_edge_index` or `hoplens.read_graph`.
+    A graph never changes, so what is derived from it is computed once and kept on it.
+
+    >>> graph = Graph.from_edges([("ann", "bo"), ("bo", "cy"), ("cy", "bo")])
+    >>> graph.ids.tolist(), graph.num_edges, graph.report.merged
+    (['ann', 'bo', 'cy'], 2, 1)
+    """
+
+    csr: Csr
+    directed: bool
+    num_nodes: int
+    report: Report
+    _ids: Ids | Callable[[], Ids] | None
+    _derived: dict[Hashable, Any]
+
+    def __init__(self, csr: Csr, ids: Ids | Callable[[], Ids] | None, directed: bool, report: Report) -> None:
+        """Not public: kernels trust `csr`. `ids` may be a function that loads them, or None for 0..n-1."""
+        if not isinstance(csr, Csr):
+            raise InputError("make a graph with Graph.from_edges(pairs) or another of the from_ methods")
+        for array in csr:
+            if array is not None:
+                frozen(array)
+        vars(self).update(
+            csr=csr, directed=directed, num_nodes=len(csr.offsets) - 1, report=report, _ids=ids, _derived={}
+        )
+
+    def __setattr__(self, name: str, value: Any = None) -> NoReturn:
+        raise AttributeError(f"a Graph is immutable, so {name!r} cannot change")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Graph, (self.csr, None if self._ids is None else self.ids, self.directed, self.report)
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.summary()}>"
+
+    def summary(self) -> str:
+        """The size and kind of the graph, in words."""
+        kind = ("directed" if self.directed else "undirected") + (", weighted" if self.weighted else "")
+        return f"{counted(self.num_nodes, 'node')}, {counted(self.num_edges, 'edge')}, {kind}"
+
+    @staticmethod
+    def from_edges(pairs: Any, *, nodes: Any = None, weights: Any = None, directed: bool = False) -> Graph:
+        """A graph from (source, target) pairs of any hashable ids. The target receives from the source.
+
+        `nodes` is a count (the ids are then 0..count-1) or the ids in the order wanted. Without it, the ids
+        are those of the pairs, ascending. `weights` has one non-negative number for each pair.
+        """
+        return build(number_edges(*convert.split_pairs(pairs), nodes, weights), directed)
+
+    @staticmethod
+    def from_scipy(matrix: Any, *, nodes: Any = None, directed: bool = False) -> Graph:
+        """A graph from a square matrix, sparse or dense: entry [a, b] is the weight of the edge a -> b."""
+        return build(convert.matrix_edges(matrix, nodes), directed)
+
+    @staticmethod
+    def from_networkx(g: Any, *, weight: str | None = "weight", directed: bool = False) -> Graph:
+        """A graph with the nodes of a NetworkX graph, in its order. `weight` names the edge attribute."""
+        return build(convert.networkx_edges(g, weight, directed), directed)
+
+    @staticmethod
+    def from_edge_index(
+        edge_index: Any, num_nodes: int | None = None, *, weights: Any = None, directed: bool = False
+    ) -> Graph:
+        """A graph from a 2 x E array or tensor of node numbers, as in PyTorch Geometric: row 0 sends."""
+        return build(convert.indexed_edges(edge_index, num_nodes, weights), directed)
+
+    @cached_property
+    def ids(self) -> Ids:
+        """The node ids. Row i of any array of features belongs to ids[i]."""
+        ids = self._ids() if callable(self._ids) else self._ids
+        return frozen(np.arange(self.num_nodes) if ids is None else ids)
+
+    @property
+    def num_edges(self) -> int:
+        """The number of distinct edges, without loops."""
+        return len(self.csr.senders) // (1 if self.directed else 2)
+
+    @property
+    def weighted(self) -> bool:
+        """Whether any edge or loop weighs other than 1."""
+        return self.csr.weights is not None or self.csr.own is not None
+
+    @cached_property
+    def degrees(self) -> NDArray[np.int64]:
+        """How many neighbours each node receives from."""
+        return frozen(np.diff(self.csr.offsets))
+
+    @cached_property
+    def weighted_degrees(self) -> NDArray[np.float64]:
+        """The sum of the weights of each node's incoming edges, without its own."""
+        return frozen(self.csr.row_sums())
+
+    @cached_property
+    def components(self) -> NDArray[np.int32]:
+        """The number of each node's connected component, from 0, with directions ignored."""
+        from hoplens.graph.components import label_components
+
+        return frozen(label_components(self.csr, self.directed))
+
+    @property
+    def num_components(self) -> int:
+        return int(self.components.max(initial=-1)) + 1
+
+    @cached_property
+    def transpose(self) -> Graph:
+        """The graph with each edge turned round."""
+        if not self.directed:
+            return self
+        csr = build_csr(self.num_nodes, self.csr.receivers(), self.csr.senders, self.csr.weights, True)
+        return Graph(csr._replace(own=self.csr.own), self._ids, True, self.report)
+
+    def positions(self, ids: Any) -> NDArray[np.int32]:
+        """The row of each of `ids`, or -1 for one that is not in the graph."""
+        return self.derived("finder", lambda: Finder(self.ids))(as_ids(ids))
+
+    def position(self, node: Any) -> int:
+        """The row of one node."""
+        row = int(self.positions([node])[0])
+        if row < 0:
+            hint = f"; its ids are like {shown(self.ids[0])}" if self.num_nodes else ""
+            raise InputError(f"the graph has no node {shown(node)}{hint}")
+        return row
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` returns, computed once for this graph and key."""
+        try:
+            return self._derived[key]
+        except KeyError:
+            return self._derived.setdefault(key, make())
+
+    def to_scipy(self) -> Any:
+        """A SciPy CSR array: entry [a, b] is the weight of a -> b. The diagonal holds weighted loops."""
+        return convert.to_matrix(self.csr)
+
+    def to_networkx(self) -> Any:
+        """A NetworkX Graph or DiGraph under the same ids, with a `weight` attribute if it is weighted."""
+        return convert.to_networkx(self.csr, self.ids, self.directed, self.weighted)
+
+    def to_edge_index(self, *, weights: bool = False) -> Any:
+        """A 2 x E int64 array of row numbers, with an undirected edge both ways; row 0 sends.
+
+        With `weights=True`, a pair: the array, weighted loops included, and the weight of each column.
+        """
+        if weights:
+            sources, targets, values = convert.entries(self.csr)
+            return np.stack([sources, targets], dtype=np.int64), values
+        return np.stack([self.csr.senders, self.csr.receivers()], dtype=np.int64)
+
+
+def build(edges: Edges, directed: bool) -> Graph:
+    """The graph of numbered edges, with its report."""
+    sources, targets, weights = edges.sources, edges.targets, edges.weights
+    if weights is not None and not weights.all():
+        kept = weights > 0
+        sources, targets, weights = sources[kept], targets[kept], weights[kept]
+    csr = build_csr(edges.num_nodes, sources, targets, weights, directed)
+    loops = int(np.count_nonzero(sources == targets))
+    report = edges.report.adding(
+        merged=len(sources) - loops - len(csr.senders) // (1 if directed else 2),
+        loops=loops,
+        zero_weights=len(edges.sources) - len(sources),
+        isolated=csr.count_isolated(directed),
+    )
+    return Graph(csr, edges.ids, bool(directed), report)
+
+
+def require_graph(graph: Any) -> None:
+    """Raise unless `graph` is a Graph."""
+    if not isinstance(graph, Graph):
+        raise InputError(
+            f"graph must be a hoplens.Graph; received {type(graph).__name__}. "
+            "Make one with Graph.from_edges, from_scipy, from_networkx or from_edge_index"
+        )

@@ -1,0 +1,139 @@
+"""Node ids: holding them exactly, numbering them, and finding them again.
+
+Ids are an int64 array where all are integers, and otherwise an array of Python objects.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError, examples, shown
+from hoplens.runtime.threads import parallel_map, spans
+
+Ids = NDArray[Any]
+_STEP = 1 << 20
+
+
+def as_ids(values: Any, what: str = "ids") -> Ids:
+    """A one-dimensional array of exact ids."""
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+    elif isinstance(values, Iterable) and not isinstance(values, str | bytes):
+        array = np.fromiter(values, object)
+    else:
+        raise InputError(f"{what} must be a sequence of ids; received {shown(values)}")
+    if array.ndim != 1:
+        raise InputError(f"{what} must be one-dimensional; received shape {array.shape}")
+    if array.dtype.kind == "i" or (array.dtype.kind == "u" and int(array.max(initial=0)) < 2**63):
+        return array.astype(np.int64, copy=False)
+    if array.dtype.kind == "f":  # as from np.loadtxt: safe only while no digit can have been lost
+        exact = (array == np.floor(array)) & (np.abs(array) < 2.0 ** (np.finfo(array.dtype).nmant + 1))
+        if not exact.all():
+            raise InputError(f"{what} must be integers or text, not floats; received {examples(array[~exact])}")
+        return array.astype(np.int64)
+    array = array.astype(object, copy=False)
+    kinds = set(map(type, array))
+    if all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
+        try:
+            return array.astype(np.int64)
+        except OverflowError:
+            return array
+    if kinds != {str}:
+        for value in array:
+            if value is None or type(value).__hash__ is None or (value == value) is False:
+                raise InputError(f"{what} must be hashable and not missing; received {shown(value)}")
+    return array
+
+
+def _is_compact(low: int, high: int, count: int) -> bool:
+    """Whether a table over low..high is small enough to beat a search."""
+    return high - low < 4 * count + 1024
+
+
+def distinct(*columns: Ids) -> Ids:
+    """The distinct ids of the columns, ascending; ids that cannot be compared, in order of first use."""
+    columns = tuple(column for column in columns if len(column))
+    if not columns:
+        return np.empty(0, np.int64)
+    if any(column.dtype == object for column in columns):
+        found = list(dict.fromkeys(value for column in columns for value in column.tolist()))
+        try:
+            return np.fromiter(sorted(found), object)
+        except TypeError:
+            return np.fromiter(found, object)
+    pieces = [column[part] for column in columns for part in spans(len(column), _STEP)]
+    lows, highs = zip(*parallel_map(lambda piece: (int(piece.min()), int(piece.max())), pieces), strict=True)
+    low, high = min(lows), max(highs)
+    if _is_compact(low, high, sum(map(len, columns))):
+        seen = np.zeros(high - low + 1, bool)
+        parallel_map(lambda piece: seen.__setitem__(piece - low if low else piece, True), pieces)
+        return np.flatnonzero(seen) + low
+    return _sorted_unique(np.concatenate(parallel_map(_sorted_unique, pieces)))
+
+
+def _sorted_unique(values: Ids) -> Ids:
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])]
+
+
+def is_range(ids: Ids) -> bool:
+    """Whether the ids are exactly 0, 1, 2, ..."""
+    return ids.dtype != object and (
+        not len(ids) or (ids[-1] == len(ids) - 1 and np.array_equal(ids, np.arange(len(ids))))
+    )
+
+
+class Finder:
+    """Finds the positions of ids among distinct `ids`."""
+
+    def __init__(self, ids: Ids) -> None:
+        self._ids = ids
+        self._by_value: dict[Any, int] | None = None
+        self._table: NDArray[np.int32] | None = None
+        self._order: NDArray[np.intp] | None = None
+        if ids.dtype != object and len(ids):
+            self._low, self._high = int(ids.min()), int(ids.max())
+            if _is_compact(self._low, self._high, len(ids)):
+                self._table = np.full(self._high - self._low + 1, -1, np.int32)
+                self._table[ids - self._low] = np.arange(len(ids), dtype=np.int32)
+            else:
+                self._order = ids.argsort()
+                self._ascending = ids[self._order]
+
+    def __call__(self, wanted: Ids) -> NDArray[np.int32]:
+        """The position of each wanted id, or -1."""
+        if wanted.dtype == object or (self._table is None and self._order is None):
+            if self._by_value is None:
+                self._by_value = dict(zip(self._ids.tolist(), range(len(self._ids)), strict=True))
+            find = self._by_value.get
+            return np.array([find(value, -1) for value in wanted.tolist()], np.int32)
+        found = np.empty(len(wanted), np.int32)
+        parallel_map(lambda part: self._find_integers(wanted[part], found[part]), spans(len(wanted), _STEP))
+        return found
+
+    def _find_integers(self, wanted: Ids, found: NDArray[np.int32]) -> None:
+        within = wanted.clip(self._low, self._high)
+        if self._table is not None:
+            found[:] = self._table.take(within - self._low)
+            found[within != wanted] = -1
+        elif self._order is not None:
+            order = within.argsort()  # a search for ascending values stays in cache
+            place = self._ascending.searchsorted(within[order])
+            found[order] = np.where(self._ascending[place] == wanted[order], self._order[place], -1)
+
+
+def require_distinct(ids: Ids, where: str) -> None:
+    """Raise if an id occurs twice."""
+    if (len(set(ids.tolist())) if ids.dtype == object else len(distinct(ids))) < len(ids):
+        twice = (value for value, count in Counter(ids.tolist()).items() if count > 1)
+        raise InputError(f"{where} holds an id more than once: {examples(twice)}")
+
+
+def joined(first: Ids, second: Ids) -> Ids:
+    """The ids of `first`, then those of `second`."""
+    return np.concatenate([first, second]) if len(second) else first

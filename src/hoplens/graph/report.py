@@ -1,0 +1,43 @@
+"""The input report: whatever was merged, skipped or assumed on the way to a graph."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hoplens.errors import counted
+
+
+@dataclass(frozen=True)
+class Report:
+    """Counts and notes about the input. It prints as one line for each thing worth knowing."""
+
+    merged: int = 0  # rows that repeat an edge, or list it the other way round
+    loops: int = 0
+    zero_weights: int = 0
+    isolated: int = 0
+    only_in_edges: int = 0
+    only_in_table: int = 0
+    missing_cells: int = 0
+    skipped_columns: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def adding(self, *notes: str, **counts: Any) -> Report:
+        """A copy with more notes, and with these fields set."""
+        return replace(self, notes=(*self.notes, *notes), **counts)
+
+    def lines(self) -> list[str]:
+        """The report in words; empty when all is well."""
+        facts = [
+            (self.merged, "repeated edge", "merged (listed twice, or both ways)"),
+            (self.loops, "loop", "found (a node counts itself once, loop or not)"),
+            (self.zero_weights, "edge", "of weight zero left out"),
+            (self.isolated, "node", "isolated"),
+            (self.only_in_table, "id", "only in the node table (kept, isolated)"),
+            (self.only_in_edges, "id", "only in the edges (values missing)"),
+            (self.missing_cells, "cell", "missing"),
+        ]
+        return [*self.notes, *(f"{counted(count, noun)} {what}" for count, noun, what in facts if count)]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines()) or "nothing merged, skipped or assumed"

@@ -1,0 +1,1 @@
+"""Files to graphs and features, and results to files."""

@@ -1,0 +1,177 @@
+"""From the user's files to a graph and its features, joined by id."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError, examples
+from hoplens.graph.edges import Edges
+from hoplens.graph.graph import Graph, build
+from hoplens.graph.join import match
+from hoplens.io.options import ReadOptions
+from hoplens.io.source import Source
+
+File = str | PathLike[str] | Source
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A graph, and what is known of its nodes. Row i of each array belongs to graph.ids[i]."""
+
+    graph: Graph
+    x: Any = None  # an array, a sparse matrix, or None
+    columns: list[str] = field(default_factory=list)  # the features' names
+    labels: NDArray[Any] | None = None  # texts, with None for an unlabelled node
+    split: NDArray[Any] | None = None
+
+    def features(self) -> Any:
+        """x, which must exist."""
+        if self.x is None:
+            skipped = self.graph.report.skipped_columns
+            raise InputError(
+                "there are no features: give a table with a numeric column (--nodes) or a matrix (--features)"
+                + (f"; these columns hold text: {examples(skipped, 6)}" if skipped else "")
+            )
+        return self.x
+
+
+def read_graph(edges: File, **options: Any) -> Graph:
+    """Read a graph from an edge list or a graph file. The options are those of `read_dataset`."""
+    chosen = _options(options)
+    found, _, doubtful = _read_edges(_source(edges, chosen), chosen)
+    return build(_settled(found, edges, doubtful, None), chosen.directed)
+
+
+def read(edges: File, *, nodes: File | None = None, features: File | None = None, **options: Any) -> tuple[Graph, Any]:
+    """Read a graph and its features: a matrix whose row i belongs to graph.ids[i], or None if there are none.
+
+    See `read_dataset`, which also gives the names of the columns, the labels and the split.
+    """
+    dataset = read_dataset(edges, nodes=nodes, features=features, **options)
+    return dataset.graph, dataset.x
+
+
+def read_dataset(edges: File, *, nodes: File | None = None, features: File | None = None, **options: Any) -> Dataset:
+    """Read a graph with its features, labels and split. `graph.report` says what was merged or assumed.
+
+    Args:
+        edges: an edge list or a graph file; "-" is standard input.
+        nodes: a table with a row for each node, joined by id.
+        features: a matrix (.npy, sparse .npz) whose rows follow the table's.
+        options: the command line's flags, as keywords: directed, source, target, weight, unweighted, header,
+            nodes_header, id, columns, label, split, encoding, decimal, sheet, nodes_sheet.
+    """
+    from hoplens.io.matrices import read_matrix
+    from hoplens.io.node_table import node_table, read_node_table
+
+    chosen = _options(options)
+    found, attributes, doubtful = _read_edges(_source(edges, chosen), chosen)
+    matrix = None if features is None else read_matrix(_source(features, chosen))
+    if matrix is not None and chosen.columns is not None:
+        raise InputError("--columns picks columns of the node table, so it cannot go with --features")
+    table = None
+    if nodes is not None:
+        table = read_node_table(_source(nodes, chosen), chosen, found.all_ids(), matrix is None)
+    elif attributes is not None:
+        table = node_table(attributes, chosen, matrix is None)
+    elif named := [name for name in ("id", "columns", "label", "split") if getattr(chosen, name) is not None]:
+        raise InputError(f"--{named[0]} names a column of the node table; give one with --nodes")
+    found = _settled(found, edges, doubtful, None if table is None else table.ids)
+
+    if table is not None:
+        if matrix is not None and matrix.shape[0] != len(table.ids):
+            raise InputError(f"the features have {matrix.shape[0]:,} rows, but {table.name} has {len(table.ids):,}")
+        found = _in_table_order(found, table)
+    elif matrix is not None:
+        found = _as_row_numbers(found, matrix.shape[0])
+    graph = build(found, chosen.directed)
+    x, columns = (table.x, table.columns) if table and matrix is None else (matrix, _numbered(matrix))
+    labels, split = (table.labels, table.split) if table else (None, None)
+    return Dataset(graph, _padded(x, graph, np.nan), columns, _padded(labels, graph, None), _padded(split, graph, None))
+
+
+def _options(options: dict[str, Any]) -> ReadOptions:
+    if unknown := options.keys() - {option.name for option in fields(ReadOptions)}:
+        raise TypeError(f"unexpected keyword arguments: {examples(sorted(unknown))}")
+    return ReadOptions(**options)
+
+
+def _source(file: File, options: ReadOptions) -> Source:
+    return file if isinstance(file, Source) else Source(file, encoding=options.encoding)
+
+
+def _read_edges(source: Source, options: ReadOptions) -> tuple[Edges, Any, bool]:
+    """The edges, a table of the nodes' attributes if the file has any, and whether edge 0 may be a header."""
+    from hoplens.io.table import TABLE_FORMATS
+
+    if source.format in TABLE_FORMATS:
+        from hoplens.io.edge_list import read_edge_list
+
+        edges, doubtful = read_edge_list(source, options)
+        return edges, None, doubtful
+    if source.format in ("npy", "npz", "mtx"):
+        from hoplens.io.matrices import read_matrix_edges
+
+        return read_matrix_edges(source, options), None, False
+    from hoplens.io.graph_files import read_graph_file
+
+    return *read_graph_file(source, options), False
+
+
+def _settled(edges: Edges, file: File, doubtful: bool, table_ids: Any) -> Edges:
+    from hoplens.io.edge_list import settle_first_row
+
+    name = file.name if isinstance(file, Source) else str(file)
+    return settle_first_row(edges, name, table_ids) if doubtful else edges
+
+
+def _renumbered(edges: Edges, rows: NDArray[Any], ids: Any, count: int) -> Edges:
+    if np.array_equal(rows, np.arange(len(rows))):
+        return edges._replace(num_nodes=count, ids=ids)
+    return edges._replace(num_nodes=count, ids=ids, sources=rows[edges.sources], targets=rows[edges.targets])
+
+
+def _in_table_order(edges: Edges, table: Any) -> Edges:
+    from hoplens.io.id_columns import alike
+
+    rows, ids = match(*alike(table.ids, edges.all_ids()), table.name)
+    report = edges.report.adding(
+        *table.notes,
+        only_in_edges=len(ids) - len(table.ids),
+        only_in_table=len(ids) - edges.num_nodes,
+        missing_cells=0 if table.x is None else int(np.count_nonzero(np.isnan(table.x))),
+        skipped_columns=table.skipped,
+    )
+    return _renumbered(edges, rows, ids, len(ids))._replace(report=report)
+
+
+def _as_row_numbers(edges: Edges, count: int) -> Edges:
+    """Without a table, the ids must be the matrix's row numbers."""
+    ids = edges.all_ids()
+    if ids.dtype != object and ((ids >= 0) & (ids < count)).all():
+        return _renumbered(edges, ids, None, count)
+    if ids.dtype != object and len(ids) == count and (ids.min(), ids.max()) == (1, count):
+        return _renumbered(edges, ids - 1, np.arange(1, count + 1), count)
+    outside = (value for value in ids.tolist() if not (isinstance(value, int) and 0 <= value < count))
+    raise InputError(
+        f"the features have {count:,} rows, so the ids must be within 0..{count - 1} or exactly 1..{count}; "
+        f"received {examples(outside)}. A table of ids in the order of the rows (--nodes) allows any ids"
+    )
+
+
+def _numbered(matrix: Any) -> list[str]:
+    return [] if matrix is None else [str(i + 1) for i in range(matrix.shape[1] if matrix.ndim == 2 else 1)]
+
+
+def _padded(values: Any, graph: Graph, missing: Any) -> Any:
+    """Add rows of missing values for the nodes that only the edges name."""
+    if values is None or values.shape[0] == graph.num_nodes:
+        return values
+    dtype = object if missing is None else values.dtype if values.dtype.kind == "f" else np.float64
+    more = np.full((graph.num_nodes - values.shape[0], *values.shape[1:]), missing, dtype)
+    return np.concatenate([values if isinstance(values, np.ndarray) else values.toarray(), more])

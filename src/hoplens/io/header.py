@@ -1,0 +1,127 @@
+"""Where a table's rows start: below comments, a title and a header. And the usual names of its columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hoplens.io.dialect import Dialect, Row, is_number
+
+MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "None")
+_END_NAMES = (
+    "source target, src dst, src dest, src tgt, src trg, source destination, source dest, from to, "
+    "sender receiver, sender recipient, origin destination, origin dest, 1 2, a b, protein1 protein2, "
+    "gene1 gene2, vertex1 vertex2, head tail, start end"
+)
+_TITLE_LINES = 20
+
+
+def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
+    """The columns of the source and the target, if they have one of their usual names."""
+    plain = [re.sub(r"[\W_]", "", name).casefold() for name in names]
+    # "FromNodeId", "source_id" and "node1" give "from", "source" and "1". A bare "1" or "a" is no name.
+    stems = [re.sub(r"node|id$|^id|name$", "", name) if len(name) > 1 else "" for name in plain]
+    for pair in _END_NAMES.split(", "):
+        source, target = pair.split()
+        for spelled in (plain, stems) if len(source) > 1 else (stems,):
+            if source in spelled and target in spelled:
+                return spelled.index(source), spelled.index(target)
+    return None
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What is known of a table before it is read."""
+
+    id_columns: int  # 2 for an edge list, 1 for a node table
+    header: bool | None = None
+    names: tuple[str, ...] = ()  # columns that the user has named
+    is_id: Callable[[str], bool] | None = None  # whether another file has this id
+
+    def is_header(self, row: Row) -> bool:
+        """Whether the row has names that show it to be the header."""
+        cells = {cell.casefold() for cell in row}
+        named = [name.casefold() for name in self.names if not name.isdecimal()]
+        if named and cells.issuperset(named):
+            return True
+        return "id" in cells if self.id_columns == 1 else find_ends(row) is not None
+
+
+class Start(NamedTuple):
+    line: int  # the first line of the rows, from 0
+    names: Row | None
+    notes: tuple[str, ...] = ()
+    doubtful: bool = False  # the first row may be a header: only the ids of the whole input can tell
+
+
+def _is_title(row: Row, below: Sequence[Row], width: int, spaced: bool, known: Callable[[str], bool]) -> bool:
+    filled = [cell for cell in row if cell]
+    if not below or is_number(filled[0]) or known(filled[0]):
+        return False
+    if len(filled) == 1:
+        return width > 1
+    # A sentence may hold the separator.
+    return (
+        len(row) != width
+        and (spaced or not any(map(is_number, row)))
+        and is_number(below[-1][0])
+        and (len(row) > width or any(" " in cell for cell in row) or spaced)
+    )
+
+
+def _decide(row: Row, below: Sequence[Row], ends: int, known: Callable[[str], bool]) -> bool | None:
+    """Whether a first row with no known name is a header; None if the first lines cannot show."""
+    numeric = [
+        i
+        for i in range(len(row))
+        if (cells := [other[i] for other in below[:20] if len(other) == len(row) and other[i] not in MISSING])
+        and all(map(is_number, cells))
+    ]
+    words = [i for i in numeric if row[i] not in MISSING and not is_number(row[i].replace("inf", "0"))]
+    if not row[0] or any(i >= ends for i in words):
+        return True
+    if any(map(known, row[:ends])) or not below:
+        return False
+    if words[:ends] == list(range(ends)):
+        return True
+    if any(is_number(row[i]) for i in numeric if ends == 2 or i == 0):
+        return False
+    return None
+
+
+def find_start(lines: Sequence[str], dialect: Dialect, expect: Expectation) -> Start:
+    """Find the header and the first row among the first lines of a table."""
+    rows = {i: dialect.split(line) for i, line in enumerate(lines) if not dialect.is_comment(line)}
+    rows = {i: row for i, row in rows.items() if any(row)}
+    places, ends = list(rows), expect.id_columns
+
+    def known_below(line: int) -> Callable[[str], bool]:
+        seen = {cell for i in places if i > line and rows[i] != rows.get(line) for cell in rows[i][:ends]}
+        return lambda cell: bool(cell) and (cell in seen or bool(expect.is_id and expect.is_id(cell)))
+
+    def titles(stop: int) -> tuple[str, ...]:
+        return tuple(f"line {i + 1} was taken for a title" for i in places if i < stop)
+
+    if expect.header is not False:
+        for n, i in enumerate(places[:_TITLE_LINES]):
+            known = known_below(i)
+            if expect.is_header(rows[i]) and not any(known(rows[above][0]) for above in places[:n]):
+                if n and len(rows[i]) != dialect.width:
+                    continue
+                return Start(i + 1, [rows[i][0].lstrip("#% "), *rows[i][1:]], titles(i))
+    for n, i in enumerate(places):
+        row, below, known = rows[i], [rows[j] for j in places[n + 1 :]], known_below(i)
+        if n < _TITLE_LINES and _is_title(row, below, dialect.width, dialect.separator == " ", known):
+            continue
+        header = _decide(row, below, ends, known) if expect.header is None else expect.header
+        if header:
+            return Start(i + 1, row, titles(i))
+        if expect.header is None:  # a header may be written as the last comment, as in "# FromNodeId ToNodeId"
+            for comment in reversed(range(i)):
+                names = dialect.split(lines[comment].lstrip("#% "))
+                if len(names) == len(row) and expect.is_header(names):
+                    return Start(i, names, titles(i))
+        return Start(i, None, titles(i), doubtful=header is None)
+    return Start(len(lines), None)

@@ -1,0 +1,127 @@
+"""Columns of cells as exact ids: int64 where every one is an integer in its usual spelling, else text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError
+from hoplens.graph.ids import Ids
+from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
+from hoplens.io.numbers import Place, is_text, plain
+from hoplens.io.spreadsheet import unguarded
+from hoplens.runtime.threads import parallel_map
+
+Piece = Any  # some ids: an int64 NumPy array, or an Arrow array of text
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+
+
+def _integers(texts: Any) -> NDArray[np.int64] | None:
+    """The texts as integers, if each is spelled as Python would print it."""
+    if not _INTEGER.fullmatch(texts[0].as_py()):
+        return None
+    try:
+        values = to_numpy(texts, np.int64)
+    except pa.ArrowInvalid:
+        return None
+    # Arrow also takes "007", "-0", "+7" and "0x1F": each has a first character that its value does not need.
+    offsets, data = text_buffers(texts)
+    first = data.take(offsets[:-1])
+    odd = np.flatnonzero(first <= ord("0"))
+    first, starts, lengths = first[odd], offsets[odd], offsets[odd + 1] - offsets[odd]
+    negative = (first == ord("-")) & (data.take(starts + 1, mode="clip") != ord("0"))
+    return values if (negative | (lengths == 1)).all() else None
+
+
+def id_piece(column: Any, name: str, place: Place) -> Piece:
+    """The ids in one batch of a column."""
+    column = plain(column)
+    if not len(column):
+        return np.empty(0, np.int64)
+    if column.null_count:
+        raise InputError(f"{place(int(to_numpy(column.is_null(), bool).argmax()))}: {name} is empty")
+    if pa.types.is_floating(column.type):
+        values = to_numpy(column, np.float64)
+        inexact = (values != np.floor(values)) | (np.abs(values) >= (2**53 if column.type.bit_width == 64 else 2**24))
+        if inexact.any():
+            row = int(inexact.argmax())
+            raise InputError(f"{place(row)}: {name} is the float {values[row]}, which is no exact id")
+        return values.astype(np.int64)
+    if pa.types.is_integer(column.type) and column.type != pa.uint64():
+        return to_numpy(column, np.int64)
+    if not is_text(column):
+        try:
+            column = column.cast(pa.large_string())
+        except pa.ArrowException:
+            raise InputError(f"{place(0)}: {name} has the type {column.type}, which cannot be an id") from None
+    if (integers := _integers(column)) is not None:
+        return integers
+    column = pc.utf8_trim_whitespace(column)
+    if (empty := np.diff(text_buffers(column)[0]) == 0).any():
+        raise InputError(f"{place(int(empty.argmax()))}: {name} is empty")
+    return unguarded(column) if (integers := _integers(column)) is None else integers
+
+
+def as_text(piece: Piece) -> Any:
+    return (from_numpy(piece) if isinstance(piece, np.ndarray) else piece).cast(pa.large_string())
+
+
+def all_integers(pieces: Sequence[Piece]) -> bool:
+    return all(isinstance(piece, np.ndarray) for piece in pieces)
+
+
+def text_ids(texts: Any) -> Ids:
+    return np.fromiter(texts.to_pylist(), object, len(texts))
+
+
+def gathered(pieces: Sequence[Piece]) -> Ids:
+    """The pieces of one column as ids."""
+    if all_integers(pieces):
+        return np.concatenate([np.empty(0, np.int64), *pieces])
+    return text_ids(pa.chunked_array([as_text(piece) for piece in pieces]))
+
+
+def parsed_ids(values: Sequence[Any], name: str) -> Ids:
+    """Ids that another library has read from a file, under the same rules as a column."""
+    return gathered(
+        [id_piece(from_texts([str(value) for value in values]), "the id", lambda i: f"{name}, node {i + 1}")]
+    )
+
+
+def alike(first: Ids, second: Ids) -> tuple[Ids, Ids]:
+    """Both as integers, or both as text: 7 in one file is "7" in another that also has "007"."""
+    if first.dtype == second.dtype:
+        return first, second
+    return (first.astype(str).astype(object), second) if second.dtype == object else alike(second, first)[::-1]
+
+
+def has_id(ids: Ids, cell: str) -> bool:
+    if ids.dtype == object:
+        return bool((ids == cell).any())
+    return bool(_INTEGER.fullmatch(cell)) and bool((ids == int(cell)).any())
+
+
+def number_texts(sources: Sequence[Piece], targets: Sequence[Piece]) -> tuple[Ids, NDArray[Any], NDArray[Any]]:
+    """The distinct text ids, ascending, and the position among them of each source and target."""
+
+    def encode(pieces: Sequence[Piece]) -> Any:
+        return pc.dictionary_encode(pa.chunked_array([as_text(piece) for piece in pieces]))
+
+    ends = parallel_map(encode, [sources, targets])
+    words = [end.chunk(0).dictionary for end in ends]
+    both = pc.dictionary_encode(pa.concat_arrays(words))
+    order = pc.sort_indices(both.dictionary)
+    rank = np.empty(len(order), np.int32)
+    rank[to_numpy(order, np.int64)] = np.arange(len(order))
+    tables = np.split(rank[to_numpy(both.indices, np.int32)], [len(words[0])])
+    rows = parallel_map(
+        lambda i: np.concatenate([tables[i].take(to_numpy(chunk.indices, np.int32)) for chunk in ends[i].chunks]),
+        (0, 1),
+    )
+    return text_ids(both.dictionary.take(order)), rows[0], rows[1]

@@ -1,0 +1,114 @@
+"""An input file: opening it, telling its format from its content, and wording its failures."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from hoplens.errors import InputError, shown
+
+_FORMATS = (
+    ("parquet", rb"PAR1[^\n,;\t ]"),
+    ("npy", rb"\x93NUMPY"),
+    ("hop", rb"\x89HOPLENS"),
+    ("xlsx", rb"\xd0\xcf\x11\xe0"),
+    ("npz", rb"PK\x03\x04.{26}\w+\.npy"),
+    ("xlsx", rb"PK\x03\x04"),
+    ("pickle", rb"\x80[\x02-\x05]"),
+    ("mtx", rb"\s*%%?MatrixMarket"),
+    ("graphml", rb"\s*(<[?!].*?)?<graphml\b"),
+    ("gexf", rb"\s*(<[?!].*?)?<gexf\b"),
+    ("json", rb'\s*\{\s*"'),
+    ("gml", rb"((Creator|Version|#)[^\r\n]*|\s)*?graph\s*\["),
+)
+_BY_EXTENSION = ("sif", "gml", "graphml", "gexf", "json", "mtx")
+
+
+class Source:
+    """A path, '-' for standard input, or bytes that are at hand. Gzip is undone."""
+
+    def __init__(self, path: Any, data: bytes | None = None, encoding: str = "utf-8") -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"expected the path of a file; received {shown(path)}")
+        self.name, self.path, self._data = os.fspath(path), Path(path), data
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise InputError(f"--encoding {shown(encoding)} is not known; try cp1252 or utf-16") from None
+        self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        if data is None and self.name == "-":
+            self.name, self._data = "standard input", sys.stdin.buffer.read()
+        elif data is None and not (self.path.is_file() or self.path.is_dir()):
+            with self.blamed():  # a pipe can be read only once
+                self._data = self.path.read_bytes()
+
+    def _raw(self) -> IO[bytes]:
+        return self.path.open("rb") if self._data is None else io.BytesIO(self._data)
+
+    @cached_property
+    def _zipped(self) -> bool:
+        with self._raw() as raw:
+            return raw.read(2) == b"\x1f\x8b"
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """The content, as a binary stream."""
+        with self._raw() as raw:
+            yield gzip.GzipFile(fileobj=raw) if self._zipped else raw
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """The content as text, with every line ending read as a newline."""
+        with self.open() as stream, io.TextIOWrapper(stream, self.encoding) as text:
+            yield text
+
+    def seekable(self) -> Any:
+        """The path if a library can read the content from there, else the content in memory."""
+        if self._data is None and (self.path.is_dir() or not self._zipped):
+            return self.name
+        with self.open() as stream:
+            return io.BytesIO(stream.read())
+
+    @cached_property
+    def format(self) -> str:
+        """The format's name: by the first bytes, else by the extension, else 'text'."""
+        if self._data is None and self.path.is_dir():
+            return "folder"
+        with self.blamed(), self.open() as stream:
+            start = stream.read(4096).removeprefix(codecs.BOM_UTF8)
+        found = next((name for name, magic in _FORMATS if re.match(magic, start, re.S | re.I)), None)
+        if found == "pickle":
+            raise InputError(f"{self.name} is a pickle, which could run code and is never loaded; save it as CSV")
+        extension = self.name.lower().removesuffix(".gz").rpartition(".")[2]
+        return found or (extension if extension in _BY_EXTENSION else "text")
+
+    @contextmanager
+    def blamed(self, reader: str | None = None) -> Iterator[None]:
+        """Turn a failure to read into an InputError. Any failure of an outside `reader` is the file's fault."""
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not {self.encoding.removesuffix('-sig')} text ({error}); "
+                "name its encoding with --encoding, such as cp1252 or utf-16"
+            ) from None
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{self.name} is truncated or damaged: {error}") from None
+        except Exception as error:
+            if isinstance(error, OSError) and error.strerror:
+                raise InputError(f"cannot read {self.name}: {error.strerror}") from None
+            if reader is None:
+                raise
+            raise InputError(f"{self.name} is not valid {reader}, or is truncated: {error}") from None

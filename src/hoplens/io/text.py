@@ -1,0 +1,140 @@
+"""The rows of a text table, block by block. One PyArrow call parses each block, into text cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from hoplens.errors import InputError, counted, shown
+from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
+from hoplens.io.dialect import QUOTED, Dialect, without_networkx_data
+
+BLOCK_CHARS = 1 << 21
+
+
+class Block(NamedTuple):
+    data: bytes  # whole rows, as UTF-8; comments are left as empty lines
+    line: int  # the number of its first line
+
+
+def next_lines(stream: IO[str], name: str) -> str:
+    """A block's worth of whole lines."""
+    text = stream.read(BLOCK_CHARS) + stream.readline()
+    if "\0" in text:
+        raise InputError(f"{name} holds NUL bytes: it is not a text table, or it needs --encoding (utf-16?)")
+    return text if text.endswith("\n") or not text else text + "\n"
+
+
+def _tidy(text: str, dialect: Dialect) -> str:
+    """Blank the comments, and drop the spaces that pad cells. Every line stays where it is."""
+    separator = re.escape(dialect.separator)
+    has_quotes = '"' in text
+    # A quoted cell is matched first and kept as it is, whatever it holds.
+    quoted = rf"((?:^|(?<=[{separator} \t])){QUOTED})|" if has_quotes else "()"
+    if "#" in text or "%" in text:
+        text = re.sub(rf"(?m){quoted}^ *[#%].*", lambda m: m[0] if m[1] or not dialect.is_comment(m[0]) else "", text)
+    if dialect.networkx:
+        text = without_networkx_data(text)
+    if dialect.separator != " ":
+        if has_quotes and (' "' in text or '" ' in text):
+            return re.sub(rf"(?m)(?:^|(?<={separator})) *({QUOTED}) *", r"\1", text)
+        return text
+    if has_quotes:
+        text = re.sub(rf"(?m){quoted}[ \t]+", lambda m: m[1] or " ", text)
+    else:
+        text = text.replace("\t", " ")
+        while "  " in text:
+            text = text.replace("  ", " ")
+    return text.replace(" \n", "\n").replace("\n ", "\n").lstrip(" ")
+
+
+def _row_pattern(separator: str) -> str:
+    mark = f"\\x{ord(separator):02x}"
+    cell = rf'(?:{QUOTED}|[^"{mark}\n][^{mark}\n]*)?'
+    return rf"{cell}(?:{mark}{cell})*\n"
+
+
+def _whole_rows(text: str, separator: str) -> int:
+    """How much of the text is rows whose quotes all close. PyArrow would swallow the rest silently."""
+    rows = f"^(?:{_row_pattern(separator)})*"
+    if '"' not in text or pc.match_substring_regex(from_texts([text]), rows + "$")[0].as_py():
+        return len(text)
+    match = re.match(rows + "+", text)
+    return match.end() if match else 0
+
+
+def blocks(first: str, line: int, stream: IO[str], dialect: Dialect, name: str) -> Iterator[Block]:
+    """Cut `first` and the rest of the stream into blocks of whole rows."""
+    text, left = first or next_lines(stream, name), ""
+    while text:
+        text = _tidy(left + text, dialect)
+        end = _whole_rows(text, dialect.separator)
+        if left and not end:
+            break
+        data, left = text[:end].encode(), text[end:]
+        if data:
+            yield Block(data, line)
+        line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        text = next_lines(stream, name)
+    if left:
+        start = shown(left.partition("\n")[0])
+        raise InputError(f"{name}, line {line}: a quote is not closed, or text follows it: {start}")
+
+
+def _parse(data: bytes, separator: str, width: int) -> list[Any]:
+    names = [str(i) for i in range(width)]
+    table = csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+
+
+def _even_rows(block: Block, dialect: Dialect, width: int, name: str) -> bytes:
+    """The block without empty cells beyond the last column. Raises at the first row that is still ragged."""
+    rows, line = [], block.line
+    for match in re.finditer(_row_pattern(dialect.separator), block.data.decode()):
+        row, cells = match[0], dialect.split(match[0].replace("\n", " ").rstrip(" "))
+        if not any(cells):
+            row = "\n"
+        elif len(cells) > width and not any(cells[width:]):
+            row = row.rsplit(dialect.separator, len(cells) - width)[0] + "\n"
+        elif len(cells) != width:
+            found = counted(len(cells), "cell")
+            raise InputError(f"{name}, line {line}: {found} where the table has {width}: {shown(row.strip())}")
+        rows.append(row)
+        line += row.count("\n")
+    return "".join(rows).encode()
+
+
+def parse(block: Block, dialect: Dialect, width: int, name: str) -> tuple[list[Any], int | NDArray[Any]]:
+    """The trimmed cells of each column, and the line of each row (or of the first, if the rest follow)."""
+    try:
+        columns = _parse(block.data, dialect.separator, width)
+    except pa.ArrowInvalid:
+        columns = _parse(_even_rows(block, dialect, width, name), dialect.separator, width)
+    data, count = block.data, len(columns[0])
+    lines: int | NDArray[Any] = block.line
+    if b'"' in data and data.count(b"\n") != count:
+        extra = sum(to_numpy(pc.count_substring(column, "\n"), int) for column in columns)
+        lines = block.line + np.arange(count) + np.cumsum(extra) - extra
+    if not data.isascii() or any(pad in data for pad in (b" ", b"\t", b'"') if pad != dialect.separator.encode()):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    filled = np.zeros(count, bool)
+    for column in columns:
+        offsets = text_buffers(column)[0]
+        filled |= offsets[1:] != offsets[:-1]
+        if filled.all():
+            return columns, lines
+    lines = lines + np.arange(count) if isinstance(lines, int) else lines
+    kept = from_numpy(np.flatnonzero(filled))
+    return [column.take(kept) for column in columns], lines[filled]

@@ -1,0 +1,1 @@
+"""What the fast code stands on: compiling, threads, vector instructions and buffers."""

@@ -1,0 +1,40 @@
+"""Arrays in the form that kernels read fastest: row-major, and starting on a cache line."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from hoplens.runtime.threads import parallel_map, spans
+
+CACHE_LINE = 64
+_WORTH_ALIGNING = 1 << 17  # values; below this, aligning takes longer than it saves
+
+
+def empty(shape: tuple[int, int], dtype: DTypeLike) -> NDArray[Any]:
+    """An uninitialised matrix."""
+    size = shape[0] * shape[1]
+    if size < _WORTH_ALIGNING:
+        return np.empty(shape, dtype)
+    raw = np.empty(size + CACHE_LINE, dtype)
+    start = -raw.ctypes.data % CACHE_LINE // raw.itemsize
+    return raw[start : start + size].reshape(shape)
+
+
+def row_major(matrix: NDArray[Any], dtype: DTypeLike, threads: int | None = None) -> NDArray[Any]:
+    """The matrix as C-contiguous `dtype`: itself if it is that already, else a copy."""
+    if matrix.dtype == dtype and matrix.flags.c_contiguous and matrix.flags.aligned:
+        return matrix
+    copy = empty(matrix.shape, dtype)
+    # Blocks that stay in cache make the copy of a column-major matrix several times faster.
+    rows = max((1 << 17) // max(matrix.shape[1], 1), 64)
+    parallel_map(lambda part: np.copyto(copy[part], matrix[part]), spans(len(matrix), rows), threads)
+    return copy
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Make an array that we own read-only."""
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,86 @@
+"""Compile kernels with Numba at first use, and keep them on disk.
+
+Numba's own cache has three traps that this wrapper closes. It raises where nothing is writable. It
+keeps stale code when a callee in another file changes. And variants of one function share an index
+file, which two processes that compile at once can cross. So each variant gets a name of its own, made
+from its argument types, its constants and the source of the vector instructions.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import threading
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A kernel's arrays are C-contiguous. One annotated `In` may be read-only; one annotated `Out` is written.
+In = NDArray[Any]
+Out = NDArray[Any]
+
+# Called before each compilation that the disk cache does not spare.
+compile_listeners: list[Callable[[], None]] = []
+
+_compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished compilation
+    os.register_at_fork(
+        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
+    )
+
+
+class Kernel:
+    """Decorator: run the function as machine code, without the GIL and without bounds checks."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function: Any = function
+        self._variants: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+    def __call__(self, *args: Any) -> Any:
+        return self.compiled_for(*args)(*args)
+
+    def compiled_for(self, *args: Any) -> Callable[..., Any]:
+        """The machine code for arguments of these types, for callers that count microseconds."""
+        key = tuple([(a.dtype, a.ndim) if isinstance(a, np.ndarray) else type(a) for a in args])
+        if key not in self._variants:
+            with _compiling:
+                if key not in self._variants:
+                    self._variants[key] = _compile(self._function, args)
+        return self._variants[key]
+
+
+def _compile(function: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+    import numba
+
+    signature = tuple(
+        numba.types.Array(numba.from_dtype(arg.dtype), arg.ndim, "C", readonly=annotation != "Out")
+        if isinstance(arg, np.ndarray)
+        else numba.typeof(arg)
+        for arg, annotation in zip(args, function.__annotations__.values(), strict=False)
+    )
+    constants = [cell.cell_contents for cell in function.__closure__ or ()]
+    instructions = Path(__file__).with_name("simd.py").read_bytes()
+    digest = hashlib.sha256(repr((signature, constants)).encode() + instructions).hexdigest()[:16]
+    variant = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    variant.__qualname__ = f"{function.__name__}_{digest}"
+
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(variant)
+    try:
+        dispatcher.enable_caching()
+        cached = any(Path(dispatcher.stats.cache_path).glob(f"*{digest}*"))
+    except RuntimeError:  # no writable folder: compile anew in each process
+        cached = False
+    if not cached:
+        for listener in compile_listeners:
+            listener()
+    try:
+        dispatcher.compile(signature)
+    except OSError:  # compiled, but not saved: a full disk
+        if not dispatcher.signatures:
+            raise
+    dispatcher.disable_compile()
+    return dispatcher
