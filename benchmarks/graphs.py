@@ -40,3 +40,8 @@ def random(nodes, edges):
 
 def features(graph, width, dtype=np.float32):
     return np.random.default_rng(1).random((graph.num_nodes, width), dtype)
+
+
+def unused(graph):
+    """The same graph with nothing cached on it."""
+    return hl.Graph(graph.csr, None, graph.directed, graph.report)

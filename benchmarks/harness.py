@@ -15,16 +15,16 @@ def timed(call):
     return time.perf_counter() - began, result
 
 
-def race(calls, check=None, seconds=0.15):
+def race(calls, check=None, seconds=0.15, ours=1):
     """The best time of each call. They take turns, twice, so that a slow spell of the machine hits all.
 
     `check(name, result)` sees each one's first result. A call that took over a second and twice as long as
-    the best of the others (the first call aside) gets no second turn.
+    the best peer gets no second turn. The first `ours` calls are not peers.
     """
     best = {}
     for turn in range(2):
         for name, call in calls.items():
-            if turn and best[name] > max(1, 2 * min(list(best.values())[1:] or [1e9])):
+            if turn and best[name] > max(1, 2 * min(list(best.values())[ours:] or [1e9])):
                 continue
             time.sleep(0.02)  # the threads of the last library are still spinning
             took, result = timed(call)

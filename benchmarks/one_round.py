@@ -1,4 +1,8 @@
-"""One round of the mean in float32, allocation included, and what the variance adds to it."""
+"""One round of the mean in float32, allocation included, and what the variance adds to it.
+
+A graph that is used again and again gets a cached order of visits, if it has clusters. So we are timed
+twice: in the graph's own order, as on a first call, and on a graph that has been used.
+"""
 
 from functools import partial
 
@@ -24,14 +28,17 @@ def cases():
 
 
 def compare(graph, x, others):
+    plain = graphs.unused(graph)
+    plain.derived("locality", lambda: None)
     expected = hl.propagate(graph, x)[::97].copy()
 
     def check(name, result):
         divisor = graph.degrees[::97, None] + 1 if name == "DGL" else 1
         np.testing.assert_allclose(result[::97] / divisor, expected, rtol=1e-4)
 
-    calls = {"hoplens": partial(hl.propagate, graph, x), **{name: partial(call, x) for name, call in others.items()}}
-    return race(calls, check)
+    hl.propagate(graph, x, rounds=4)
+    ours = {"used": partial(hl.propagate, graph, x), "own order": partial(hl.propagate, plain, x)}
+    return race({**ours, **{name: partial(call, x) for name, call in others.items()}}, check, ours=2)
 
 
 def variance_cost(graph, x):
@@ -41,18 +48,33 @@ def variance_cost(graph, x):
     return times[True] / times[False] - 1
 
 
-wide, small, added = [], [], []
-heading("One round, ms", "Graph", "Columns", "hoplens", "SciPy", "torch", "PyG", "DGL", "Lead", "Variance adds")
+wide, first, small, added = [], [], [], []
+heading(
+    "One round, ms",
+    "Graph",
+    "Columns",
+    "Own order",
+    "Used graph",
+    "SciPy",
+    "torch",
+    "PyG",
+    "DGL",
+    "Lead",
+    "Variance adds",
+)
 for name, graph in cases():
     others, large = peers.mean_rounds(graph), 2 * graph.num_edges + graph.num_nodes >= 1_000_000
     for width in WIDTHS:
         x = graphs.features(graph, width)
         times = compare(graph, x, others)
-        cells = [ms(times[key]) if key in times else "-" for key in ("hoplens", "SciPy", "torch", "PyG", "DGL")]
-        ours = times.pop("hoplens")
+        cells = [
+            ms(times[key]) if key in times else "-" for key in ("own order", "used", "SciPy", "torch", "PyG", "DGL")
+        ]
+        ours, own_order = times.pop("used"), times.pop("own order")
         lead, cost = min(times.values()) / ours, ""
         if large and width >= 16:
             wide.append(lead)
+            first.append(min(times.values()) / own_order)
             added.append(variance_cost(graph, x))
             cost = f"{added[-1]:.0%}"
         else:
@@ -60,6 +82,7 @@ for name, graph in cases():
         row(name, width, *cells, f"{lead:.2f}x", cost)
 print()
 target("lead over the fastest peer, 1M+ entries and 16+ columns, geometric mean", geometric_mean(wide), least=2)
+target("the same in the graph's own order", geometric_mean(first), least=2)
 target("the smallest such lead", min(wide), least=1)
 target("the smallest lead over SciPy in the other cases", min(small), least=1)
 target("what the variance adds to a round, at most", max(added), most=0.15)

@@ -24,7 +24,7 @@ def test_cases(case, cli, file):
     rows = csv.DictReader(Path("out.csv").read_text().splitlines())
     values = {row["id"]: float(row["x"]) if row["x"] else None for row in rows}
     assert list(values) == list(case["values"])
-    assert values == pytest.approx(case["values"], rel=1e-14)
+    np.testing.assert_allclose(*(np.array(list(v.values()), float) for v in (values, case["values"])), rtol=1e-14)
 
 
 def test_readable_table(cli):

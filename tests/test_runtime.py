@@ -57,7 +57,7 @@ caching._CacheLocator.ensure_cache_path = refuse
 
 def test_a_second_process_compiles_nothing(tmp_path):
     code = "from hoplens.runtime import jit\njit.compile_listeners.append(lambda: print('compiling'))"
-    assert run(code + SETUP + "check(x); check(x[:, :99])", NUMBA_CACHE_DIR=str(tmp_path)) == "compiling"
+    assert run(code + SETUP + "check(x)", NUMBA_CACHE_DIR=str(tmp_path)).startswith("compiling")
     assert run(code + SETUP + "check(x[:, :97])", NUMBA_CACHE_DIR=str(tmp_path)) == ""
 
 

@@ -10,6 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hoplens.analysis.choose import choose_rounds
+    from hoplens.analysis.diagnose import diagnose
+    from hoplens.analysis.limit import limit
+    from hoplens.analysis.local import explain, influence
+    from hoplens.analysis.measures import effective_rank, energy, remaining, variance
+    from hoplens.analysis.rate import rate
     from hoplens.engine.propagate import history, propagate
     from hoplens.errors import InputError
     from hoplens.graph.graph import Graph
@@ -20,22 +26,42 @@ if TYPE_CHECKING:
 _HOMES = {
     "Graph": "graph.graph",
     "InputError": "errors",
+    "choose_rounds": "analysis.choose",
+    "diagnose": "analysis.diagnose",
+    "effective_rank": "analysis.measures",
+    "energy": "analysis.measures",
     "example": "io.examples",
+    "explain": "analysis.local",
     "history": "engine.propagate",
+    "influence": "analysis.local",
+    "limit": "analysis.limit",
     "propagate": "engine.propagate",
+    "rate": "analysis.rate",
     "read": "io.dataset",
     "read_dataset": "io.dataset",
     "read_graph": "io.dataset",
+    "remaining": "analysis.measures",
+    "variance": "analysis.measures",
 }
 __all__ = [
     "Graph",
     "InputError",
+    "choose_rounds",
+    "diagnose",
+    "effective_rank",
+    "energy",
     "example",
+    "explain",
     "history",
+    "influence",
+    "limit",
     "propagate",
+    "rate",
     "read",
     "read_dataset",
     "read_graph",
+    "remaining",
+    "variance",
 ]
 __version__ = "0.1.0"
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from hoplens import __version__
+from hoplens.cli.diagnose import diagnose
 from hoplens.cli.info import info
 from hoplens.cli.propagate import propagate
 from hoplens.cli.terminal import note
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (propagate, info):
+for command in (propagate, info, diagnose):
     app.command()(command)
 
 

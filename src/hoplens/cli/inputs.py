@@ -22,6 +22,8 @@ Restart = Annotated[
     float, Option(metavar="SHARE", help="The share of the starting values to mix back in at each round.")
 ]
 IncludeSelf = Annotated[bool, Option(help="Count the node itself among its neighbours.")]
+Task = Annotated[str | None, Option(metavar="KIND", help="Whether the labels are classes or numbers.")]
+PlotFile = Annotated[str | None, Option(metavar="FILE", help="Draw the result: .png, .svg or .pdf.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds everything that is random.")]
 
 

@@ -8,15 +8,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from hoplens.text import safe, table
+
 _QUIET_SECONDS = 0.5  # shorter work shows no progress bar
-
-
-def safe(text: Any) -> str:
-    """The text with control codes spelled out, so that a terminal does not obey them."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
 def note(message: str) -> None:
@@ -28,23 +26,17 @@ def say(message: str = "") -> None:
     print(safe(message).encode(encoding, "backslashreplace").decode(encoding))
 
 
-def number(value: float) -> str:
-    """Three decimals, or three digits where that would show nothing or too much."""
-    if math.isnan(value):
-        return "-"
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e9 else f"{value:.2e}"
-
-
 def print_table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
-    """Print aligned columns: the first to the left, the others to the right."""
-    from rich.cells import cell_len
+    for line in table(header, rows):
+        say(line)
 
-    cells = [[number(c) if isinstance(c, float) else safe(c) for c in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    for row in cells:
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        say("  ".join([row[0] + pads[0], *(p + c for p, c in zip(pads[1:], row[1:], strict=True))]).rstrip())
+
+def save_plot(figure: Any, path: Path) -> None:
+    from hoplens.io.output import replacing
+
+    with replacing(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower())
+    note(f"wrote {path}")
 
 
 def _plain(value: Any) -> Any:

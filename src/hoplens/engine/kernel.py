@@ -9,6 +9,7 @@ or the largest or smallest of those values, mixed with the starting values under
 from __future__ import annotations
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from hoplens.runtime.simd import (
     at,
     divide,
     filled,
+    following,
     if_above,
     if_known,
     larger,
@@ -35,14 +37,23 @@ BLOCK = 128  # a longer row is summed in blocks of this many entries, and the bl
 AHEAD = 20  # entries between fetching a neighbour's row and using it
 
 
-@cache
-def round_kernel(half: int, weighted: bool, scaled: bool, gaps: bool, sign: int, far: bool) -> Kernel:
-    """The kernel for one kind of round. Its arguments are constants, so unused branches cost nothing.
+class Variant(NamedTuple):
+    """What a kernel is compiled for. These are constants in it, so the branches not taken cost nothing."""
 
-    half: the lanes in half a tile. weighted, scaled: whether `weight` and `scale` are read.
-    gaps: whether NaN is left out. sign: 1 for the maximum, -1 for the minimum, 0 for a sum.
-    far: whether the features lie outside the nearest caches, so that rows are fetched ahead.
-    """
+    half: int  # the lanes in half a tile
+    tiled: bool  # a row takes more than one tile
+    weighted: bool  # `weight` is read
+    scaled: bool  # `scale` is read
+    gaps: bool  # NaN is left out
+    sign: int  # 1 for the maximum, -1 for the minimum, 0 for a sum
+    restarts: bool
+    far: bool  # the features lie outside the nearest caches, so rows are fetched ahead
+    ordered: bool  # row i of the CSR, of `own` and of `divisor` belongs to node order[i]
+
+
+@cache
+def round_kernel(variant: Variant) -> Kernel:
+    half, tiled, weighted, scaled, gaps, sign, restarts, far, ordered = variant
 
     @Kernel
     def one_round(
@@ -64,15 +75,22 @@ def round_kernel(half: int, weighted: bool, scaled: bool, gaps: bool, sign: int,
     ) -> bool:
         """Compute rows first..stop of the CSR. False if a value was infinite, or NaN without `gaps`."""
         zero = filled(x, half, 0.0)
+        span = span if half > 1 else 1
         last_column = x.shape[1] - span
         last_entry = len(senders) - 1
         clean = True
         for row in range(first, stop):
-            v = at(order, row) if len(order) else row
+            v = at(order, row) if ordered else row
             begin, end = at(offsets, row), at(offsets, row + 1)
-            own_weight = at(own, v if len(own) > 1 else 0)
+            own_weight = at(own, row if len(own) > 1 else 0)
             column = 0
             while True:
+                if ordered:
+                    soon = at(order, min(row + 2, stop - 1))
+                    prefetch(x, soon, column, span, zero)
+                    prefetch(out, soon, column, span, zero)
+                    if restarts:
+                        prefetch(start, soon, column, span, zero)
                 mine = load(x, v, column, span, zero)
                 if sign:
                     total = filled(x, half, -np.inf)
@@ -105,7 +123,7 @@ def round_kernel(half: int, weighted: bool, scaled: bool, gaps: bool, sign: int,
                                 known = add(known, if_known(message, factor, zero))
                                 message = if_known(message, message, zero)
                             total = add_product(total, message, factor)
-                        e += 1
+                        e = following(e)
                     if e == end:
                         break
                     if not sign:  # move the block into `earlier`; what rounding drops stays behind
@@ -121,17 +139,17 @@ def round_kernel(half: int, weighted: bool, scaled: bool, gaps: bool, sign: int,
                     value = if_above(total, -np.inf, multiply(total, sign), np.nan)
                 elif gaps:
                     clean &= all_finite(total)
-                    share = divide(total, known) if average else divide(total, at(divisor, v))
+                    share = divide(total, known) if average else divide(total, at(divisor, row))
                     value = if_above(known, 0, share, np.nan)
                 else:
-                    value = divide(total, at(divisor, v))
+                    value = divide(total, at(divisor, row))
                     clean &= all_finite(value)
-                if restart:
+                if restarts:
                     origin = load(start, v, column, span, zero)
                     value = if_known(origin, add_product(multiply(value, 1 - restart), origin, restart), value)
                 store(out, v, column, span, value)
 
-                if column == last_column:
+                if not tiled or column == last_column:
                     break
                 column = min(column + span, last_column)
         return clean

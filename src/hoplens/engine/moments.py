@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.runtime.jit import In, Kernel, Out
-from hoplens.runtime.simd import add, add_product, filled, if_known, load, store, subtract, tiling, widen
+from hoplens.runtime.simd import add, add_product, filled, if_known, load, prefetch, store, subtract, tiling, widen
 from hoplens.runtime.threads import parallel_map, spans
 
 Matrix = NDArray[Any]
@@ -30,6 +30,7 @@ def _sums_kernel(half: int, gaps: bool) -> Kernel:
                 middle = load(centre, 0, column, span, zero)
                 linear = squares = count = zero
                 for row in range(first, min(first + _BLOCK, len(x))):
+                    prefetch(x, row + _BLOCK, column, span, zero)
                     gap = subtract(load(x, row, column, span, zero), middle)
                     if gaps:
                         count = add(count, if_known(gap, 1, zero))
@@ -46,32 +47,45 @@ def _sums_kernel(half: int, gaps: bool) -> Kernel:
     return sums
 
 
-def _known_centre(x: Matrix) -> Matrix:
+@Kernel
+def _centre(x: In, centre: Out) -> None:
+    for column in range(x.shape[1]):
+        total, count, step = 0.0, 0, max(len(x) // 8, 1)
+        while step and not count:  # a few rows, or all if those have only gaps
+            for row in range(0, len(x), step):
+                if x[row, column] == x[row, column]:
+                    total, count = total + x[row, column], count + 1
+            step = 1 if step > 1 else 0
+        centre[0, column] = total / max(count, 1)
+
+
+@Kernel
+def _finish(totals: In, centre: In, span: int, rows: int, result: Out) -> None:
+    width = centre.shape[1]
+    for column in range(width):  # the last tile may overlap its neighbour, so each tile has its own slots
+        slot = column if column < width - span else column + totals.shape[1] - width
+        count = totals[2, slot] if rows < 0 else rows
+        shift = totals[0, slot] / max(count, 1.0)
+        squares = totals[1, slot] - totals[0, slot] * shift
+        result[0, column], result[1, column] = count, centre[0, column] + shift
+        result[2, column] = 0.0 if squares < 0 else squares
+
+
+def known_centre(x: Matrix) -> Matrix:
     """A value near each column's mean. Sums of distances from it lose nothing to a large offset."""
-    sample = x[:: max(len(x) // 16, 1)]
-    for rows in sample, x:
-        known = ~np.isnan(rows)
-        count = known.sum(axis=0)
-        if count.all():
-            break
-    with np.errstate(over="ignore", invalid="ignore"):
-        return (np.add.reduce(rows, 0, np.float64, where=known) / np.maximum(count, 1)).astype(x.dtype)[None]
+    centre = np.empty((1, x.shape[1]), x.dtype)
+    _centre(x, centre)
+    return centre
 
 
 def moments(x: Matrix, gaps: bool) -> Matrix:
     """The count, mean and sum of squared deviations of each column of some rows, as a 3 x columns array."""
     width = x.shape[1]
     half, span = tiling(width, x.itemsize, sums=4)
-    centre = _known_centre(x)
-    slots = -(-width // span) * span  # the last tile may overlap its neighbour, so each has its own slots
-    totals = np.zeros((3, slots))
+    centre, totals, result = known_centre(x), np.zeros((3, -(-width // span) * span)), np.empty((3, width))
     _sums_kernel(half, gaps)(x, centre, span, totals)
-    if slots > width:
-        totals = np.delete(totals, np.s_[slots - span : 2 * slots - span - width], axis=1)
-    linear, squares, count = totals if gaps else (*totals[:2], np.full(width, float(len(x))))
-    with np.errstate(over="ignore", invalid="ignore"):
-        shift = linear / np.maximum(count, 1)
-        return np.array([count, centre[0] + shift, np.maximum(squares - linear * shift, 0)])
+    _finish(totals, centre, span, -1 if gaps else len(x), result)
+    return result
 
 
 def pooled_variances(parts: list[Matrix]) -> Matrix:
@@ -90,9 +104,9 @@ def column_variances(x: Matrix, parts: list[Matrix] | None = None, threads: int 
         return np.full(x.shape[1], np.nan)
     blocks = [x[part] for part in spans(len(x), (1 << 21) // x.shape[1])]
     parts = parts or parallel_map(lambda block: moments(block, False), blocks, threads)
-    if any(np.isnan(part[2]).any() for part in parts):
-        parts = parallel_map(lambda block: moments(block, True), blocks, threads)
     variances = pooled_variances(parts)
+    if np.isnan(variances).any():
+        variances = pooled_variances(parallel_map(lambda block: moments(block, True), blocks, threads))
     if x.itemsize == 4 and not _FLOAT32_RANGE[0] < np.fmax.reduce(variances) < _FLOAT32_RANGE[1]:
         return pooled_variances(parallel_map(lambda b: moments(b.astype(np.float64), True), blocks, threads))
     return variances

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.engine.locality import Locality
 from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
@@ -36,6 +37,7 @@ class Operator:
     own: Vector  # of length 1 where all nodes share it
     divisor: Vector
     scale: Vector | None = None
+    locality: Locality | None = None  # None: never reorder
     plans: dict[Any, Any] = field(default_factory=dict)  # see plan.py
 
     @cached_property
@@ -51,15 +53,35 @@ class Operator:
         used = self.divisor[self.divisor > 0] ** (2 if self.aggregate == "symmetric" else 1)
         return bool(len(used)) and not _FLOAT32_SAFE[0] < used.min() <= used.max() < _FLOAT32_SAFE[1]
 
+    def terms(self, row: int) -> tuple[Vector, Vector]:
+        """The rows that one node aggregates, its own first, and what each is multiplied by before the division."""
+        entries = slice(self.csr.offsets[row], self.csr.offsets[row + 1])
+        senders = self.csr.senders[entries]
+        weights = np.ones(len(senders)) if self.csr.weights is None else self.csr.weights[entries]
+        weights = weights if self.scale is None else weights * self.scale[senders]
+        weights = np.append(self.own[row if len(self.own) > 1 else 0], weights)
+        return np.append(row, senders)[weights > 0], weights[weights > 0]
+
+    def transposed(self, turned: Csr) -> Operator:
+        """The transpose of a linear round, given the CSR of the turned edges. A gap counts as 0."""
+        share = _reciprocal(self.divisor)
+        if self.scale is None:
+            return Operator(turned, "sum", self.own * share, np.ones(len(share)), None if (share == 1).all() else share)
+        return Operator(turned, "sum", self.own, np.where(self.scale > 0, self.divisor, np.inf), share)
+
     def coefficients(self) -> tuple[Vector, Vector]:
         """For a linear aggregate: what each entry's value, and each node's own, is multiplied by."""
-        share = np.divide(1, self.divisor, out=np.zeros(len(self.divisor)), where=self.divisor > 0)
+        share = _reciprocal(self.divisor)
         entries = np.repeat(share, np.diff(self.csr.offsets))
         if self.csr.weights is not None:
             entries *= self.csr.weights
         if self.scale is not None:
             entries *= self.scale[self.csr.senders]
         return entries, self.own * share
+
+
+def _reciprocal(values: Vector) -> Vector:
+    return np.divide(1, values, out=np.zeros(len(values)), where=values > 0)
 
 
 def own_weights(csr: Csr, include_self: bool) -> Vector:
@@ -81,10 +103,16 @@ def make_operator(csr: Csr, aggregate: str, include_self: bool) -> Operator:
     if aggregate != "symmetric":
         return Operator(csr, aggregate, own, np.sign(total, out=total))
     root = np.sqrt(total, out=total)
-    scale = np.divide(1, root, out=np.zeros(len(root)), where=root > 0)
+    scale = _reciprocal(root)
     return Operator(csr, aggregate, scale if len(own) == 1 and own[0] == 1 else own * scale, root, scale)
 
 
 def operator_of(graph: Graph, aggregate: str, include_self: bool = True) -> Operator:
     """The operator of a graph, made once."""
-    return graph.derived((aggregate, include_self), lambda: make_operator(graph.csr, aggregate, include_self))
+
+    def make() -> Operator:
+        operator = make_operator(graph.csr, aggregate, include_self)
+        operator.locality = graph.derived("locality", lambda: Locality(graph.csr))
+        return operator
+
+    return graph.derived((aggregate, include_self), make)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.kernel import round_kernel
+from hoplens.engine import locality
+from hoplens.engine.kernel import Variant, round_kernel
+from hoplens.engine.locality import Visits
 from hoplens.engine.operator import Operator
 from hoplens.runtime.simd import tiling
 from hoplens.runtime.threads import parallel_map
@@ -40,33 +42,36 @@ def row_ranges(offsets: NDArray[np.int64], row_bytes: int) -> list[tuple[int, in
 
 
 class Plan:
-    def __init__(self, operator: Operator, dtype: np.dtype[Any], width: int, gaps: bool) -> None:
-        csr, count = operator.csr, len(operator.divisor)
+    def __init__(
+        self, operator: Operator, dtype: np.dtype[Any], width: int, gaps: bool, restarts: bool, visits: Visits | None
+    ) -> None:
+        csr, count = visits.csr if visits else operator.csr, len(operator.divisor)
         half, span = tiling(width, dtype.itemsize, sums=2 if gaps else 1)
-        kernel = round_kernel(
-            half,
-            csr.weights is not None,
-            operator.scale is not None,
-            gaps,
-            {"max": 1, "min": -1}.get(operator.aggregate, 0),
-            count * width * dtype.itemsize > _NEAR_BYTES and width > 1,
-        )
+        sign = {"max": 1, "min": -1}.get(operator.aggregate, 0)
+        weighted, scaled = csr.weights is not None and not sign, operator.scale is not None
+        far = count * width * dtype.itemsize > _NEAR_BYTES and width > 1
+        kernel = round_kernel(Variant(half, span < width, weighted, scaled, gaps, sign, restarts, far, bool(visits)))
+
+        def by_row(values: NDArray[Any]) -> NDArray[Any]:
+            return values[visits.order] if visits and len(values) > 1 else values
+
         nothing = np.empty(0, dtype)
         scale = nothing if operator.scale is None else operator.scale.astype(dtype, copy=False)
         self._fixed = (
             csr.offsets,
             csr.senders,
-            nothing if csr.weights is None else csr.weights,
+            csr.weights if weighted else nothing,
             scale,
-            scale if operator.own is operator.scale else operator.own.astype(dtype, copy=False),
-            operator.divisor.astype(dtype, copy=False),
-            _NO_ORDER,
+            by_row(scale if operator.own is operator.scale else operator.own.astype(dtype, copy=False)),
+            by_row(operator.divisor.astype(dtype, copy=False)),
+            visits.order if visits else _NO_ORDER,
             operator.aggregate == "mean",
             span,
         )
         sample = np.empty((0, width), dtype)
         self._kernel = kernel.compiled_for(*self._fixed, sample, sample, 0.0, sample, 0, 0)
         self.ranges = row_ranges(csr.offsets, width * dtype.itemsize)
+        self.in_order = visits is None  # whether a range of rows is a range of nodes
 
     def run(
         self,
@@ -93,12 +98,22 @@ class Plan:
         return all(parallel_map(work, self.ranges, threads))
 
 
-def plan_for(operator: Operator, x: Matrix, gaps: bool = False) -> Plan:
-    """The plan for features like x, made once. With `gaps` it leaves NaN out."""
-    key = x.dtype, x.shape[1], gaps
+def plan_for(
+    operator: Operator,
+    x: Matrix,
+    gaps: bool = False,
+    restarts: bool = False,
+    rounds_left: int = 1,
+    threads: int | None = None,
+) -> Plan:
+    """The plan for the next round on features like x. With `gaps` it leaves NaN out."""
+    visits = None
+    if x.nbytes > locality.CACHE_BYTES and operator.locality:
+        visits = operator.locality.visits(x.shape[1] * x.itemsize, rounds_left, threads)
+    key = x.dtype, x.shape[1], gaps, restarts, visits is None
     plan = operator.plans.get(key)
     if plan is None:
         if len(operator.plans) >= _MOST_PLANS:
             operator.plans.clear()
-        plan = operator.plans[key] = Plan(operator, *key)
+        plan = operator.plans[key] = Plan(operator, *key[:-1], visits)
     return plan

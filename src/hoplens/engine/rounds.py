@@ -52,13 +52,18 @@ class Rounds:
             self.check_input()
         self.variances = [column_variances(features.values, threads=threads)] if measure else None
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether the rounds so far have met a missing value."""
+        return self._gaps
+
     def check_input(self) -> None:
         """Raise if the features hold values that the rule refuses."""
         refuse_infinite(self._features)
         if self._rule.aggregate == "symmetric":
             refuse_missing(self._features, "the 'symmetric' aggregate")
 
-    def step(self, x: Matrix, out: Matrix) -> Matrix:
+    def step(self, x: Matrix, out: Matrix, rounds_left: int = 1) -> Matrix:
         """Pass the next round, from x into out.
 
         The input is not scanned beforehand: the kernel notices NaN and infinity at no cost, and only then
@@ -66,27 +71,28 @@ class Rounds:
         """
         if x.size:
             if x.dtype != self._start.dtype:
-                out[:] = self.step(x.astype(FLOAT64), empty(x.shape, FLOAT64))
+                out[:] = self.step(x.astype(FLOAT64), empty(x.shape, FLOAT64), rounds_left)
                 return out
-            while not self._run(x, out):
+            while not self._run(x, out, rounds_left):
                 self._explain_failure()
         elif self.variances is not None:
             self.variances.append(self.variances[0])
         self.done += 1
         return out
 
-    def _run(self, x: Matrix, out: Matrix) -> bool:
+    def _run(self, x: Matrix, out: Matrix, rounds_left: int) -> bool:
         parts: dict[int, Matrix] = {}
-        watch = self._watcher(out, parts) if self.variances is not None or self._progress else None
-        plan = plan_for(self._operator, x, self._gaps)
+        plan = plan_for(self._operator, x, self._gaps, self._rule.restart > 0, rounds_left, self._threads)
+        measure = self.variances is not None and plan.in_order
+        watch = self._watcher(out, parts if measure else None) if measure or self._progress else None
         clean = plan.run(x, out, self._start, self._rule.restart, self._threads, watch)
         if clean and self.variances is not None:
             self.variances.append(column_variances(out, [parts[i] for i in sorted(parts)], self._threads))
         return clean
 
-    def _watcher(self, out: Matrix, parts: dict[int, Matrix]) -> Watcher:
+    def _watcher(self, out: Matrix, parts: dict[int, Matrix] | None) -> Watcher:
         def watch(first: int, stop: int) -> None:
-            if self.variances is not None:
+            if parts is not None:
                 parts[first] = moments(out[first:stop], self._gaps)
             if self._progress:
                 self._progress((stop - first) / len(out))
@@ -112,7 +118,7 @@ class Rounds:
         elif rounds > 1 and spare is None:
             spare = empty(x.shape, x.dtype)
         for left in range(rounds, 0, -1):
-            x = self.step(x, out if left % 2 or spare is None else spare)
+            x = self.step(x, out if left % 2 or spare is None else spare, left)
         return out
 
     def each(self, rounds: int) -> Iterator[Matrix]:
@@ -120,5 +126,5 @@ class Rounds:
         x = self._features.values
         ring = [empty(x.shape, x.dtype) for _ in range(min(2, rounds))]
         for i in range(rounds):
-            x = self.step(x, ring[i % 2])
+            x = self.step(x, ring[i % 2], rounds - i)
             yield x

@@ -1,25 +1,25 @@
-"""From a list of edges to CSR rows, by sorting.
+"""From a list of edges to CSR rows.
 
-Each edge becomes a 64-bit key: the receiver, the sender, and a bit that says whether it is the mirror of
-an undirected edge. Runs of keys are sorted on all threads, then merged range by range. Sorting makes the
-result the same for any order of the input, and the same steps work on runs that are kept on disk.
+Each entry becomes an integer key, made of its receiver and its sender. Runs of edges are dealt into ranges
+of receivers on all threads; then each range is sorted, in cache, and its repeats are merged. Sorting makes
+the result the same for any order of the input, and the same steps work on runs that are kept on disk.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.errors import InputError
+from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.threads import parallel_map, spans
 
 MOST_NODES = 2**31 - 1
-_RUN = 1 << 18  # edges sorted at a time
-_RANGE = 1 << 18  # keys merged at a time
+_RUN = 1 << 18  # edges dealt at a time, at least
+_RANGE = 1 << 18  # keys merged at a time, on average
+_MOST_RANGE_BITS = 12
 
 
 class Csr(NamedTuple):
@@ -52,65 +52,99 @@ class Csr(NamedTuple):
         return int(np.count_nonzero(alone))
 
 
-class Run(NamedTuple):
-    """Keys, with their weights."""
+class Keying(NamedTuple):
+    """How entries become keys. From its high bits down, a key holds the receiver's place in its range, the
+    sender and, if weighted, whether the entry mirrors an undirected edge."""
 
-    keys: NDArray[np.int64]
-    weights: NDArray[np.float64] | None
+    ranges: int
+    row_bits: int
+    low_bits: int
+    weighted: bool
+    directed: bool
+
+    @staticmethod
+    def of(num_nodes: int, edges: int, weighted: bool, directed: bool) -> Keying:
+        node_bits = max(num_nodes - 1, 1).bit_length()
+        range_bits = min((edges * (2 - directed) // _RANGE).bit_length(), _MOST_RANGE_BITS)
+        row_bits, low_bits = max(node_bits - range_bits, 0), node_bits + weighted
+        if range_bits and 32 < row_bits + low_bits <= 34:  # 32-bit keys sort three times as fast
+            row_bits = 32 - low_bits
+        return Keying((max(num_nodes - 1, 0) >> row_bits) + 1, row_bits, low_bits, weighted, directed)
+
+    @property
+    def dtype(self) -> Any:
+        return np.uint32 if self.row_bits + self.low_bits <= 32 else np.uint64
+
+
+class Run(NamedTuple):
+    """Keys and their weights, grouped by range: range i is cuts[i]:cuts[i + 1]."""
+
+    keys: NDArray[Any]
+    weights: NDArray[np.float64]  # empty if unweighted
+    cuts: NDArray[np.int64]
 
 
 class Rows(NamedTuple):
-    """The finished entries of one range of keys. Its first and last row may go on in the next ranges."""
+    """The finished rows of one range, from row `first` on."""
 
     first: int
     lengths: NDArray[np.int64]
     senders: NDArray[np.int32]
-    weights: NDArray[np.float64] | None
+    weights: NDArray[np.float64]  # this and loop_weights are empty if unweighted
     loops: NDArray[np.int64]
-    loop_weights: NDArray[np.float64] | None
+    loop_weights: NDArray[np.float64]
 
 
-def sorted_run(sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any] | None, directed: bool) -> Run:
-    """The sorted keys of some edges, whose ends are node positions."""
-    count = len(sources)
-    keys = np.empty(count if directed else 2 * count, np.int64)
-    halves = keys.view(np.uint32).reshape(-1, 2)  # little-endian: the low word comes first
-    halves[:count, 1], halves[:count, 0] = targets, sources.astype(np.uint32) * 2
-    if not directed:
-        halves[count:, 1], halves[count:, 0] = sources, targets.astype(np.uint32) * 2 + 1
-        weights = None if weights is None else np.concatenate([weights, weights])
-    return _sorted(keys, weights)
+@Kernel
+def _deal(
+    sources: In, targets: In, weights: In, row_bits: int, low_bits: int, sides: int, cuts: Out, keys: Out, dealt: Out
+) -> None:
+    """A counting sort of the entries by range."""
+    marked = 1 if len(weights) else 0
+    for side in range(sides):
+        receivers = sources if side else targets
+        for i in range(len(receivers)):
+            cuts[np.uint64((receivers[i] >> row_bits) + 2)] += 1
+    for i in range(1, len(cuts)):
+        cuts[i] += cuts[i - 1]
+    for side in range(sides):
+        senders, receivers = (targets, sources) if side else (sources, targets)
+        for i in range(len(receivers)):
+            counter = np.uint64((receivers[i] >> row_bits) + 1)
+            place = np.uint64(cuts[counter])
+            cuts[counter] += 1
+            keys[place] = (receivers[i] & ((1 << row_bits) - 1)) << low_bits | senders[i] << marked | side & marked
+            if marked:
+                dealt[place] = weights[i]
 
 
-def _sorted(keys: NDArray[np.int64], weights: NDArray[np.float64] | None) -> Run:
-    if weights is None:
-        keys.sort()
-        return Run(keys, None)
-    order = keys.argsort()
-    return Run(keys.take(order), weights.take(order))
+def deal(keying: Keying, sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any] | None) -> Run:
+    """The keys of some edges, whose ends are row numbers."""
+    sides = 2 - keying.directed
+    keys = np.empty(sides * len(sources), keying.dtype)
+    run = Run(keys, np.empty(len(keys) * keying.weighted), np.zeros(keying.ranges + 2, np.int64))
+    ends = np.ascontiguousarray(sources, np.int32), np.ascontiguousarray(targets, np.int32)
+    weights = run.weights[:0] if weights is None else np.ascontiguousarray(weights)
+    _deal(*ends, weights, keying.row_bits, keying.low_bits, sides, run.cuts, run.keys, run.weights)
+    return run
 
 
-def range_bounds(samples: Sequence[NDArray[np.int64]], ranges: int) -> NDArray[np.int64]:
-    """Keys that cut the sampled runs into about equal ranges, and never part the two keys of one pair."""
-    sample = np.sort(np.concatenate(samples))
-    inner = sample[len(sample) * np.arange(1, ranges) // ranges] & ~1
-    return np.unique(np.concatenate([[0], inner, [np.iinfo(np.int64).max]]))
-
-
-def _firsts(keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _firsts(keys: NDArray[Any]) -> NDArray[np.bool_]:
     """Where a sorted array takes a new value."""
     first = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=first[1:])
     return first
 
 
-def merge(pieces: Sequence[Run]) -> Rows:
-    """Merge the pieces of one range: repeats in one direction add up, two directions give the larger."""
-    weighted = [piece.weights for piece in pieces if piece.weights is not None]
-    keys, weights = _sorted(
-        np.concatenate([piece.keys for piece in pieces]), np.concatenate(weighted) if weighted else None
-    )
-    if weights is not None and not (first := _firsts(keys)).all():
+def _merge_weighted(keys: NDArray[Any], weights: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Repeats in one direction add up, and two directions give the larger."""
+    order: NDArray[Any]
+    if keys.itemsize == 4:  # sorting keys with their places is faster than argsort
+        order = np.sort(keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)).astype(np.uint32)
+    else:
+        order = keys.argsort()
+    keys, weights = keys.take(order), weights.take(order)
+    if not (first := _firsts(keys)).all():
         repeated = np.flatnonzero(~(first & np.append(first[1:], True)))
         # Add in ascending order, so that the rounding does not depend on the order of the input.
         weights[repeated] = weights[repeated][np.lexsort((weights[repeated], keys[repeated]))]
@@ -118,24 +152,30 @@ def merge(pieces: Sequence[Run]) -> Rows:
             keys, weights = keys[first], np.add.reduceat(weights, np.flatnonzero(first))
         if np.isinf(weights).any():
             raise InputError("the weights of a repeated edge add up to infinity")
-    keys &= ~1
-    if not (first := _firsts(keys)).all():
-        keys = keys[first]
-        weights = None if weights is None else np.maximum.reduceat(weights, np.flatnonzero(first))
+    keys >>= 1
+    first = _firsts(keys)
+    return (keys, weights) if first.all() else (keys[first], np.maximum.reduceat(weights, np.flatnonzero(first)))
 
-    halves = keys.view(np.uint32).reshape(-1, 2)
-    senders = (halves[:, 0] >> 1).view(np.int32)
-    is_loop = senders.view(np.uint32) == halves[:, 1]
-    loops, loop_weights = np.flatnonzero(is_loop), None
-    loop_nodes = senders[loops].astype(np.int64)
-    low, high = (int(keys[0] >> 32), int(keys[-1] >> 32)) if len(keys) else (0, -1)
-    lengths = np.diff(keys.searchsorted(np.arange(low, high + 2) << 32))
+
+def merge(keying: Keying, index: int, keys: NDArray[Any], weights: NDArray[np.float64]) -> Rows:
+    """The rows of range `index`, from all its keys, which it may change."""
+    if keying.weighted:
+        keys, weights = _merge_weighted(keys, weights)
+    else:
+        keys.sort()
+        keys = keys if (first := _firsts(keys)).all() else keys[first]
+    bits, low = keying.low_bits - keying.weighted, index << keying.row_bits
+    rows = keys >> bits
+    senders = (keys & ((1 << bits) - 1)).astype(np.int32)
+    lengths = np.diff(rows.searchsorted(np.arange(int(rows[-1]) + 2 if len(rows) else 0, dtype=rows.dtype)))
+    is_loop = senders == rows.astype(np.int32) + low
+    loops, loop_weights = senders[is_loop].astype(np.int64), weights[:0]
     if len(loops):
-        lengths[loop_nodes - low] -= 1
+        lengths[loops - low] -= 1
         senders = senders[~is_loop]
-        if weights is not None:
-            weights, loop_weights = weights[~is_loop], weights[loops]
-    return Rows(low, lengths, senders, weights, loop_nodes, loop_weights)
+        if keying.weighted:
+            weights, loop_weights = weights[~is_loop], weights[is_loop]
+    return Rows(low, lengths, senders, weights, loops, loop_weights)
 
 
 class RowTotals:
@@ -146,8 +186,8 @@ class RowTotals:
         self.own: NDArray[np.float64] | None = None
 
     def add(self, rows: Rows) -> None:
-        self._offsets[rows.first + 1 : rows.first + 1 + len(rows.lengths)] += rows.lengths
-        if rows.loop_weights is not None and (rows.loop_weights != 1).any():
+        self._offsets[rows.first + 1 : rows.first + 1 + len(rows.lengths)] = rows.lengths
+        if (rows.loop_weights != 1).any():
             if self.own is None:
                 self.own = np.ones(len(self._offsets) - 1)
             self.own[rows.loops] = rows.loop_weights
@@ -161,24 +201,23 @@ def build_csr(
     num_nodes: int, sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any] | None, directed: bool
 ) -> Csr:
     """The CSR of edges whose ends are positions in range(num_nodes) and whose weights are positive."""
+    keying = Keying.of(num_nodes, len(sources), weights is not None, directed)
     runs = parallel_map(
-        lambda part: sorted_run(sources[part], targets[part], None if weights is None else weights[part], directed),
-        spans(len(sources), max(_RUN, len(sources) // 64)) or [slice(0)],
+        lambda part: deal(keying, sources[part], targets[part], None if weights is None else weights[part]),
+        spans(len(sources), max(_RUN, len(sources) // 16)) or [slice(0)],
     )
-    ranges = 1 + sum(len(run.keys) for run in runs) // _RANGE
-    bounds = range_bounds([run.keys[::256] for run in runs], ranges)
-    cuts = [[slice(*pair) for pair in pairwise(run.keys.searchsorted(bounds).tolist())] for run in runs]
 
     def merge_range(i: int) -> Rows:
-        pairs = zip(runs, cuts, strict=True)
-        return merge([Run(keys[cut[i]], None if w is None else w[cut[i]]) for (keys, w), cut in pairs])
+        keys = np.concatenate([run.keys[run.cuts[i] : run.cuts[i + 1]] for run in runs])
+        return merge(keying, i, keys, np.concatenate([run.weights[run.cuts[i] : run.cuts[i + 1]] for run in runs]))
 
-    parts = parallel_map(merge_range, range(len(bounds) - 1))
+    parts = parallel_map(merge_range, range(keying.ranges))
     runs.clear()
     totals = RowTotals(num_nodes)
     for part in parts:
         totals.add(part)
-    merged = None if weights is None else np.concatenate([p.weights for p in parts if p.weights is not None])
-    if merged is not None and (merged == 1).all():
-        merged = None
-    return Csr(totals.offsets(), np.concatenate([part.senders for part in parts]), merged, totals.own)
+    merged = np.concatenate([part.weights for part in parts])
+    offsets = totals.offsets()
+    senders = np.empty(offsets[-1], np.int32)
+    parallel_map(lambda part: np.copyto(senders[offsets[part.first] :][: len(part.senders)], part.senders), parts)
+    return Csr(offsets, senders, None if (merged == 1).all() else merged, totals.own)

@@ -138,7 +138,14 @@ class Graph:
 
     def positions(self, ids: Any) -> NDArray[np.int32]:
         """The row of each of `ids`, or -1 for one that is not in the graph."""
-        return self.derived("finder", lambda: Finder(self.ids))(as_ids(ids))
+        wanted = as_ids(ids)
+        if self._ids is None and wanted.dtype != object:
+            return np.where((wanted >= 0) & (wanted < self.num_nodes), wanted, -1).astype(np.int32)
+        return self.derived("finder", lambda: Finder(self.ids))(wanted)
+
+    def ids_at(self, rows: NDArray[Any]) -> Ids:
+        """ids[rows]."""
+        return rows.astype(np.int64) if self._ids is None else self.ids[rows]
 
     def position(self, node: Any) -> int:
         """The row of one node."""

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.errors import InputError, examples, shown
+from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.threads import parallel_map, spans
 
 Ids = NDArray[Any]
@@ -55,6 +56,13 @@ def _is_compact(low: int, high: int, count: int) -> bool:
     return high - low < 4 * count + 1024
 
 
+@Kernel
+def _mark(values: In, low: int, seen: Out) -> None:
+    for i in range(len(values)):
+        if not seen[np.uint64(values[i] - low)]:  # writing only once spares the other threads' caches
+            seen[np.uint64(values[i] - low)] = True
+
+
 def distinct(*columns: Ids) -> Ids:
     """The distinct ids of the columns, ascending; ids that cannot be compared, in order of first use."""
     columns = tuple(column for column in columns if len(column))
@@ -69,9 +77,10 @@ def distinct(*columns: Ids) -> Ids:
     pieces = [column[part] for column in columns for part in spans(len(column), _STEP)]
     lows, highs = zip(*parallel_map(lambda piece: (int(piece.min()), int(piece.max())), pieces), strict=True)
     low, high = min(lows), max(highs)
-    if _is_compact(low, high, sum(map(len, columns))):
+    count = sum(map(len, columns))
+    if count > _STEP // 16 and _is_compact(low, high, count):
         seen = np.zeros(high - low + 1, bool)
-        parallel_map(lambda piece: seen.__setitem__(piece - low if low else piece, True), pieces)
+        parallel_map(lambda piece: _mark(np.ascontiguousarray(piece), low, seen), pieces)
         return np.flatnonzero(seen) + low
     return _sorted_unique(np.concatenate(parallel_map(_sorted_unique, pieces)))
 

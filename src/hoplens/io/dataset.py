@@ -39,6 +39,12 @@ class Dataset:
             )
         return self.x
 
+    def labels_and_split(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
+        """The labels, which must exist, and the split if there is one."""
+        if self.labels is None:
+            raise InputError("there are no labels: name a column of the node table with --label")
+        return self.labels, self.split
+
 
 def read_graph(edges: File, **options: Any) -> Graph:
     """Read a graph from an edge list or a graph file. The options are those of `read_dataset`."""

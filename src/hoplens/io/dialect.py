@@ -74,7 +74,7 @@ def _separator(lines: Sequence[str], is_header: Callable[[Row], bool]) -> str:
     agreeing = {mark: max((n for width, n in widths[mark].items() if width > 1), default=0) for mark in widths}
     best = max(marks, key=agreeing.__getitem__)
     spaced = [re.sub(QUOTED, "_", line).split() for line in lines]
-    if 2 * widths[best][1] > len(lines):
+    if 2 * widths[best][1] > len(lines) or (best != "\t" and agreeing[" "] > agreeing[best] and '" ' in "".join(lines)):
         return " " if agreeing[" "] else ","
     if best == "\t":  # "1 2<tab>0.5": spaces and tabs in one row
         mixed = all(map(is_number, spaced[-1])) and len(spaced[-1]) != len(split(lines[-1], "\t"))

@@ -16,11 +16,12 @@ from hoplens.graph.ids import Ids
 from hoplens.graph.report import Report
 from hoplens.io.arrow import from_texts, text_buffers, to_numpy
 from hoplens.io.header import Expectation, find_ends
-from hoplens.io.id_columns import Piece, all_integers, gathered, has_id, id_piece, number_texts, parsed_ids
+from hoplens.io.id_columns import Piece, as_text, gathered, has_id, id_piece, parsed_ids, text_ids
 from hoplens.io.numbers import is_text, numbers
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 from hoplens.io.table import Batch, Table, open_table
+from hoplens.io.text_ids import TextIds
 from hoplens.runtime.threads import parallel_map
 
 
@@ -99,20 +100,43 @@ def stream_edges(source: Source, options: ReadOptions) -> Iterator[EdgeStream]:
         yield EdgeStream(table.map(convert, used), report, table.doubtful)
 
 
+class EndCoder:
+    """Turns pieces of ids into arrays of integers: the ids themselves until one is text, then their numbers."""
+
+    def __init__(self) -> None:
+        self.texts: TextIds | None = None
+
+    def code(self, piece: Piece) -> tuple[NDArray[Any], bool]:
+        """The integers, and whether they are numbers of texts."""
+        if self.texts is None and isinstance(piece, np.ndarray):
+            return piece, False
+        self.texts = self.texts or TextIds()
+        return self.texts.numbers(as_text(piece)), True
+
+    def numbers(self, coded: NDArray[Any], is_number: bool) -> NDArray[Any]:
+        """Once there are texts: bring an earlier piece into line."""
+        return coded if is_number else self.code(coded)[0]
+
+
 def read_edge_list(source: Source, options: ReadOptions) -> tuple[Edges, bool]:
     """The edges, and whether the first of them may be a header."""
+    coder, weighted = EndCoder(), []
+    sides: tuple[list[Any], list[Any]] = [], []
     with stream_edges(source, options) as stream:
-        batches = list(stream.batches)
-    sources, targets = [batch.sources for batch in batches], [batch.targets for batch in batches]
-    weighted = [batch.weights for batch in batches if batch.weights is not None]
-    weights = np.concatenate(weighted) if weighted else None
-    if all_integers([*sources, *targets]):
-        ends = parallel_map(gathered, [sources, targets])
-        del batches, sources, targets
-        edges = number_edges(*ends)
+        for batch in stream.batches:
+            sides[0].append(coder.code(batch.sources))
+            sides[1].append(coder.code(batch.targets))
+            weighted += [] if batch.weights is None else [batch.weights]
+    if coder.texts is None:
+        ends = parallel_map(lambda side: gathered([piece for piece, _ in side]), sides)
+        del sides
+        edges = number_edges(ends[0], ends[1])
     else:
-        ids, *rows = number_texts(sources, targets)
-        edges = Edges(len(ids), ids, rows[0], rows[1])
+        ends = [np.concatenate([coder.numbers(*piece) for piece in side]) for side in sides]
+        texts, places = coder.texts.ascending()
+        sources, targets = parallel_map(places.__getitem__, ends)
+        edges = Edges(len(texts), text_ids(texts), sources, targets)
+    weights = np.concatenate(weighted) if weighted else None
     return edges._replace(weights=weights, report=stream.report), stream.doubtful
 
 

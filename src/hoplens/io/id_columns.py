@@ -15,8 +15,6 @@ from hoplens.errors import InputError
 from hoplens.graph.ids import Ids
 from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from hoplens.io.numbers import Place, is_text, plain
-from hoplens.io.spreadsheet import unguarded
-from hoplens.runtime.threads import parallel_map
 
 Piece = Any  # some ids: an int64 NumPy array, or an Arrow array of text
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
@@ -65,11 +63,11 @@ def id_piece(column: Any, name: str, place: Place) -> Piece:
     column = pc.utf8_trim_whitespace(column)
     if (empty := np.diff(text_buffers(column)[0]) == 0).any():
         raise InputError(f"{place(int(empty.argmax()))}: {name} is empty")
-    return unguarded(column) if (integers := _integers(column)) is None else integers
+    return column if (integers := _integers(column)) is None else integers
 
 
 def as_text(piece: Piece) -> Any:
-    return (from_numpy(piece) if isinstance(piece, np.ndarray) else piece).cast(pa.large_string())
+    return from_numpy(piece).cast(pa.string()) if isinstance(piece, np.ndarray) else piece
 
 
 def all_integers(pieces: Sequence[Piece]) -> bool:
@@ -84,7 +82,7 @@ def gathered(pieces: Sequence[Piece]) -> Ids:
     """The pieces of one column as ids."""
     if all_integers(pieces):
         return np.concatenate([np.empty(0, np.int64), *pieces])
-    return text_ids(pa.chunked_array([as_text(piece) for piece in pieces]))
+    return text_ids(pa.chunked_array([as_text(piece).cast(pa.large_string()) for piece in pieces]))
 
 
 def parsed_ids(values: Sequence[Any], name: str) -> Ids:
@@ -105,23 +103,3 @@ def has_id(ids: Ids, cell: str) -> bool:
     if ids.dtype == object:
         return bool((ids == cell).any())
     return bool(_INTEGER.fullmatch(cell)) and bool((ids == int(cell)).any())
-
-
-def number_texts(sources: Sequence[Piece], targets: Sequence[Piece]) -> tuple[Ids, NDArray[Any], NDArray[Any]]:
-    """The distinct text ids, ascending, and the position among them of each source and target."""
-
-    def encode(pieces: Sequence[Piece]) -> Any:
-        return pc.dictionary_encode(pa.chunked_array([as_text(piece) for piece in pieces]))
-
-    ends = parallel_map(encode, [sources, targets])
-    words = [end.chunk(0).dictionary for end in ends]
-    both = pc.dictionary_encode(pa.concat_arrays(words))
-    order = pc.sort_indices(both.dictionary)
-    rank = np.empty(len(order), np.int32)
-    rank[to_numpy(order, np.int64)] = np.arange(len(order))
-    tables = np.split(rank[to_numpy(both.indices, np.int32)], [len(words[0])])
-    rows = parallel_map(
-        lambda i: np.concatenate([tables[i].take(to_numpy(chunk.indices, np.int32)) for chunk in ends[i].chunks]),
-        (0, 1),
-    )
-    return text_ids(both.dictionary.take(order)), rows[0], rows[1]

@@ -19,7 +19,6 @@ from hoplens.io.id_columns import gathered, has_id, id_piece, text_ids
 from hoplens.io.numbers import Place, is_missing, is_text, numbers, plain
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
-from hoplens.io.spreadsheet import unguarded
 from hoplens.io.table import Batch, Table, open_table
 from hoplens.runtime.buffers import row_major
 from hoplens.runtime.threads import parallel_map
@@ -46,7 +45,7 @@ def read_node_table(source: Source, options: ReadOptions, edge_ids: Ids, feature
 
 def _texts(column: Any) -> NDArray[Any]:
     column = plain(column)
-    column = unguarded(column if is_text(column) else column.cast(pa.large_string()))
+    column = column if is_text(column) else column.cast(pa.large_string())
     texts = text_ids(column)
     texts[is_missing(column)] = None
     return texts

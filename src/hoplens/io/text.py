@@ -15,6 +15,7 @@ from pyarrow import csv
 from hoplens.errors import InputError, counted, shown
 from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from hoplens.io.dialect import QUOTED, Dialect, without_networkx_data
+from hoplens.io.spreadsheet import unguarded
 
 BLOCK_CHARS = 1 << 21
 
@@ -129,6 +130,8 @@ def parse(block: Block, dialect: Dialect, width: int, name: str) -> tuple[list[A
         lines = block.line + np.arange(count) + np.cumsum(extra) - extra
     if not data.isascii() or any(pad in data for pad in (b" ", b"\t", b'"') if pad != dialect.separator.encode()):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    if b"'" in data:
+        columns = [unguarded(column) for column in columns]
     filled = np.zeros(count, bool)
     for column in columns:
         offsets = text_buffers(column)[0]

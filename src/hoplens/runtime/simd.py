@@ -33,6 +33,7 @@ def _register_bytes() -> int:
     return 512 if binding.get_host_cpu_features().get("avx") else 256
 
 
+@cache
 def tiling(width: int, itemsize: int, sums: int = 1) -> tuple[int, int]:
     """Cover a row with tiles, for a kernel that keeps `sums` tiles: returns `half` and the tile's width."""
     halves = [h for h in (1, 2, 4, 8, 16, 24, 32, 56, 64) if 2 * h * itemsize * sums <= _register_bytes()]
@@ -41,7 +42,7 @@ def tiling(width: int, itemsize: int, sums: int = 1) -> tuple[int, int]:
     if passes > 1:  # start each tile on a whole register
         step = 32 // itemsize
         span = min(-(-span // step) * step, 2 * halves[-1])
-    return next(h for h in halves if 2 * h >= span), span
+    return next(h for h in halves if 2 * h >= span and (h > 1 or span == 1)), span
 
 
 class Tile(types.Type):
@@ -234,6 +235,16 @@ def prefetch_item(typing: Any, vector: Any, index: Any) -> Any:
         _emit_prefetch(builder, _cell(context, builder, vector, args[0], args[1], _I64(0)))
 
     return types.none(vector, types.intp), codegen
+
+
+@intrinsic
+def following(typing: Any, index: Any) -> Any:
+    """index + 1, hidden from the optimiser. It would unroll a row's loop, which slows short rows."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [builder.add(args[0], _I64(1))], False)
+
+    return types.intp(types.intp), codegen
 
 
 @intrinsic

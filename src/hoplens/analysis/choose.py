@@ -1,0 +1,158 @@
+"""How many rounds to use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.analysis.labels import Supervision, supervision
+from hoplens.analysis.limit import Limit
+from hoplens.analysis.measures import squared_distance
+from hoplens.analysis.probe import Probe
+from hoplens.engine.features import Features, features_of, refuse_infinite
+from hoplens.engine.rounds import Progress, Rounds
+from hoplens.engine.rule import Rule, checked_rule
+from hoplens.errors import InputError, counted, whole_number
+from hoplens.graph.graph import Graph
+
+_PROBES, _EXACT_TRACE = 16, 512  # random probes of the trace; up to this many nodes it is computed exactly
+GCV = "GCV error"
+
+
+@dataclass(frozen=True, repr=False)
+class Choice:
+    rounds: int
+    scores: NDArray[np.float64]  # of round 0, 1, ...: on the validation nodes, or the GCV error (lower is better)
+    metric: str
+    notes: tuple[str, ...]
+    test_score: float | None = None  # this and the next two are on the test nodes
+    no_graph_score: float | None = None
+    guess_score: float | None = None  # of always guessing the commonest class, or the mean
+
+    @property
+    def validation_score(self) -> float | None:
+        return None if self.metric == GCV else float(self.scores[self.rounds])
+
+    def advice(self) -> list[str]:
+        """The choice and its evidence, in words."""
+        rounds = counted(self.rounds, "round")
+        if self.metric == GCV:
+            lines = [
+                f"If the values are a smooth signal plus independent noise, use {rounds} to remove the noise.",
+                "This is generalised cross-validation: it cannot choose 0 rounds, or tell whether smoothing helps.",
+            ]
+        else:
+            verdict = f"Use {rounds}" if self.rounds else "Use 0 rounds: the graph does not help here"
+            lines = [f"{verdict} (validation {self.metric} {self.validation_score:.3f})."]
+        if self.test_score is not None:
+            guess = "the mean" if self.metric == "R squared" else "the commonest class"
+            lines.append(
+                f"Test {self.metric}: {self.test_score:.3f}; with no graph {self.no_graph_score:.3f}; "
+                f"always guessing {guess} {self.guess_score:.3f}."
+            )
+        if 0 < self.rounds == len(self.scores) - 1:
+            lines.append("That is the last round tried: more may be better still.")
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.advice(), *self.notes])
+
+
+def choose_rounds(
+    graph: Graph,
+    x: Any,
+    labels: Any = None,
+    split: Any = None,
+    *,
+    rounds: int = 16,
+    aggregate: str = "mean",
+    restart: float = 0.0,
+    include_self: bool = True,
+    task: str | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Choice:
+    """Choose how many rounds to pass, up to `rounds`.
+
+    With labels, a ridge regression is fitted to each round's values on the training nodes, and the
+    validation nodes choose. Without, generalised cross-validation chooses the round that best removes
+    independent noise:  mean((x - P^k x)^2) / (1 - trace(P^k) / n)^2.
+
+    >>> import hoplens as hl
+    >>> graph, x = hl.example("barbell")
+    >>> hl.choose_rounds(graph, x).rounds
+    1
+
+    Args:
+        labels: classes or numbers, None or NaN for an unlabelled node: a vector in the order of graph.ids,
+            or a dict or pandas Series by id.
+        split: "train", "val", "test" or nothing for each node, in the same forms; or a dict from those
+            three words to masks or lists of ids. The default is a seeded 60/20/20 split within each class.
+        task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
+    """
+    rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
+    features = features_of(graph, x)
+    if not features.values.size:
+        raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
+    if labels is not None:
+        by_id = hasattr(labels, "iloc") or isinstance(labels, dict)
+        if features.graph is not graph and not by_id:
+            raise InputError("the table has nodes that the graph lacks, so give the labels by id, as a Series or dict")
+        return _by_labels(
+            features, rule, rounds, supervision(features.graph, labels, split, task=task, seed=seed), progress
+        )
+    if split is not None:
+        raise InputError("a split needs labels")
+    if not can_cross_validate(rule, rounds):
+        raise InputError("without labels, choosing needs 'mean' or 'symmetric', a restart below 1, and 1 round or more")
+    return _by_cross_validation(features, rule, rounds, whole_number(seed, "seed"), progress)
+
+
+def can_cross_validate(rule: Rule, rounds: int) -> bool:
+    return rule.aggregate in ("mean", "symmetric") and rule.restart < 1 and rounds > 0
+
+
+def _by_labels(features: Features, rule: Rule, rounds: int, labels: Supervision, progress: Progress | None) -> Choice:
+    refuse_infinite(features)
+    probe = Probe(labels, features.values)
+    steps = chain([features.values], Rounds(features, rule, progress=progress).each(rounds))
+    scores, tests = np.array([probe.scores(h) for h in steps]).T
+    # The best of many tries is partly luck. So take the fewest rounds that come within half a standard error
+    # of it, and none unless it beats round 0 by a whole one.
+    top = scores.max()
+    error = (max(top, 0.01) * max(1 - top, 0) / len(labels.validation)) ** 0.5
+    best = 0 if scores[0] >= top - error else int(np.argmax(scores >= top - error / 2))
+    notes = labels.notes
+    if scores[best] < top:
+        notes += (f"round {scores.argmax()} scored {top:.3f} on validation, which is too close to tell apart",)
+    if not len(labels.test):
+        return Choice(best, scores, labels.metric, (*notes, "there are no labelled test nodes"))
+    return Choice(
+        best, scores, labels.metric, notes, float(tests[best]), float(tests[0]), labels.guess_score(labels.test)
+    )
+
+
+def _by_cross_validation(features: Features, rule: Rule, rounds: int, seed: int, progress: Progress | None) -> Choice:
+    x, count = features.values, len(features.values)
+    gaps = np.isnan(x)
+    known = x.size - int(np.count_nonzero(gaps))
+    if count <= _EXACT_TRACE and known == x.size:
+        probes = np.eye(count, dtype=np.float32)
+    else:
+        width = max(_PROBES, min(100_000 // count, 256))
+        probes = np.random.default_rng(seed).integers(0, 2, (count, width), np.int8) * np.float32(2) - 1
+        if known < x.size and rule.aggregate == "mean":  # each probe has the gaps of some column
+            probes[gaps[:, np.arange(width) % x.shape[1]]] = np.nan
+    ones, size = np.ones(count), int(np.count_nonzero(np.nan_to_num(probes)))
+    smoothed = Rounds(features, rule, progress=progress).each(rounds)
+    probed = Rounds(features._replace(values=probes, names=None), rule).each(rounds)
+    scores = [np.nan]
+    for h, p in zip(smoothed, probed, strict=True):
+        freedom = 1 - np.nansum(probes * p, dtype=np.float64) / max(size, 1)
+        change = squared_distance(h, Limit(x), ones) / max(known, 1)
+        scores.append(change / freedom**2 if freedom > 1e-9 else np.inf)
+    return Choice(int(np.nanargmin(scores)), np.array(scores), GCV, ())

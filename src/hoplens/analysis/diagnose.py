@@ -1,0 +1,167 @@
+"""The measures of over-smoothing, round by round."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.analysis import measures
+from hoplens.analysis.limit import Limit, NoLimit, find_limit
+from hoplens.analysis.rate import rate
+from hoplens.engine.features import Features, Matrix, features_of
+from hoplens.engine.moments import known_centre, mean_variance
+from hoplens.engine.rounds import Progress, Rounds
+from hoplens.engine.rule import Rule, checked_rule
+from hoplens.errors import InputError, whole_number
+from hoplens.graph.graph import Graph, require_graph
+from hoplens.runtime.buffers import empty
+from hoplens.runtime.threads import parallel_map
+from hoplens.text import table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MEASURES = ("variance", "remaining", "energy", "rank")
+RANDOM_COLUMNS = 16
+_LIMIT_ROUNDS, _LIMIT_WORK = 100_000, 2e10  # an iterated limit may take this many rounds, or entries times columns
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """Each measure is an array with a value for round 0, 1, ... docs/measures.md defines them."""
+
+    variance: NDArray[np.float64]
+    remaining: NDArray[np.float64]  # NaN where there is no limit
+    energy: NDArray[np.float64]
+    rank: NDArray[np.float64]
+    notes: tuple[str, ...]
+    graph: Graph = field(compare=False)
+
+    @property
+    def rounds_to(self) -> dict[float, int | None]:
+        """The first round at which at most 50%, 10% and 1% remain; None if it lies beyond the last."""
+        reached = {share: np.flatnonzero(self.remaining <= share) for share in (0.5, 0.1, 0.01)}
+        return {share: int(rounds[0]) if len(rounds) else None for share, rounds in reached.items()}
+
+    @property
+    def rate(self) -> float | None:
+        """The graph's own rate, computed at first use. See `hoplens.rate`."""
+        return rate(self.graph)
+
+    def by_round(self) -> dict[str, NDArray[np.float64]]:
+        return {name: getattr(self, name) for name in MEASURES}
+
+    def plot(self, choice: Any = None) -> Figure:
+        """A Matplotlib figure of the measures, and of the scores of a `choose_rounds` result if one is given."""
+        from hoplens.analysis.plots import plot_diagnosis
+
+        return plot_diagnosis(self, choice)
+
+    def __repr__(self) -> str:
+        rows = zip(range(len(self.variance)), *self.by_round().values(), strict=True)
+        return "\n".join([*table(["round", *MEASURES], list(rows)), *self.notes])
+
+
+def diagnose(
+    graph: Graph,
+    x: Any = None,
+    *,
+    rounds: int = 16,
+    aggregate: str = "mean",
+    restart: float = 0.0,
+    include_self: bool = True,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Diagnosis:
+    """Measure how fast the rounds blur x. Without x, it measures seeded random features.
+
+    Only two rounds are in memory at a time. `progress` is called with each amount of rounds done.
+
+    >>> import hoplens as hl
+    >>> result = hl.diagnose(*hl.example("six-nodes"))
+    >>> result.remaining[:3].round(3).tolist(), result.rounds_to
+    ([1.0, 0.261, 0.171], {0.5: 1, 0.1: 4, 0.01: 10})
+    """
+    require_graph(graph)
+    rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
+    rng, notes = np.random.default_rng(whole_number(seed, "seed")), []
+    if x is None:
+        x = rng.standard_normal((graph.num_nodes, RANDOM_COLUMNS), np.float32)
+        notes.append(f"no features were given, so these are the measures of {RANDOM_COLUMNS} random ones (seed {seed})")
+    features = features_of(graph, x)
+    if not features.values.size:
+        raise InputError(f"there is nothing to measure in features of shape {features.values.shape}")
+    features, centre = _centred(features, rule)
+    end = None
+    try:
+        end = find_limit(features, rule, affordable_rounds(features))
+    except NoLimit as error:
+        notes.append(f"'remaining' is left out, as {error}")
+    return Diagnosis(*_measure(features, centre, rule, rounds, end, seed, progress), tuple(notes), features.graph)
+
+
+def affordable_rounds(features: Features, work: float = _LIMIT_WORK) -> int:
+    """How many rounds an iterated limit may take when it is a side dish."""
+    entries = len(features.graph.csr.senders) + 8 * features.graph.num_nodes + 5000
+    return int(min(max(work / entries / max(features.values.shape[1], 8), 200), _LIMIT_ROUNDS))
+
+
+def _centred(features: Features, rule: Rule) -> tuple[Features, Matrix | None]:
+    """Take a large offset out of each column: a mean carries it along unchanged, but rounding would not."""
+    x = features.values
+    if rule.aggregate != "mean":
+        return features, None
+    centre, sample = np.nan_to_num(known_centre(x), posinf=0, neginf=0), x[:: max(len(x) // 256, 1)]
+    if (np.abs(centre) <= 4 * np.fmax.reduce(np.abs(sample - centre))).all():
+        return features, None
+    moved = empty(x.shape, x.dtype)
+    parallel_map(lambda part: np.subtract(x[part], centre, out=moved[part]), measures.blocks(x))
+    return features._replace(values=moved), centre
+
+
+def _measure(
+    features: Features,
+    centre: Matrix | None,
+    rule: Rule,
+    rounds: int,
+    end: Limit | None,
+    seed: int,
+    progress: Progress | None,
+) -> tuple[Any, Any, Any, Any]:
+    graph, x = features.graph, features.values
+    passes = Rounds(features, rule, measure=True, progress=progress)
+    far_weights, weights = measures.distance_weights(graph, rule), measures.energy_weights(graph, rule.aggregate)
+    rows, columns = measures.rank_sample(x.shape, seed)
+    plain = rule in (Rule("mean"), Rule("symmetric")) and not graph.directed
+
+    def sums(h: Matrix, after: Matrix | None, part: slice) -> tuple[float, float, float]:
+        block, distance = h[part], np.nan
+        if end is not None:
+            gap = block - end.rows(part)
+            distance = measures.weighted_dot(gap, gap, far_weights[part])
+        whole = block if centre is None else block + centre
+        # On an undirected graph the sum over edges equals d * h . (h - next h), which spares a pass over them.
+        edges = 0.0 if after is None else measures.weighted_dot(block, block - after[part], weights[part])
+        return distance, measures.weighted_dot(whole, whole, weights[part]), edges
+
+    distances, energies, ranks = [], [], []
+    for h, after in pairwise(chain([x], passes.each(rounds + plain), [] if plain else [None])):
+        assert h is not None
+        usable = after if plain and not passes.has_gaps else None
+        parts = parallel_map(lambda part, h=h, usable=usable: sums(h, usable, part), measures.blocks(h))  # type: ignore[misc]
+        distance, size, edges = np.sum(parts, axis=0)
+        if usable is None or edges < 1e3 * np.finfo(h.dtype).eps * size:  # too little to stand out from rounding
+            edges = measures.edge_energy(graph, h, rule.aggregate)
+        distances.append(distance)
+        energies.append(measures.share(edges, size))
+        sample = h.take(rows, axis=0).take(columns, axis=1)
+        ranks.append(measures.sample_rank(sample if centre is None else sample + centre[:, columns]))
+        if len(distances) == 1 and distance <= (8 * np.finfo(h.dtype).eps) ** 2 * size and centre is None:
+            distances[0] = 0.0  # the values start at their limit, but for rounding
+    variances = [mean_variance(columns) for columns in passes.variances or ()][: rounds + 1]
+    remaining = [measures.share(distance, distances[0]) for distance in distances]
+    return np.array(variances), np.array(remaining), np.array(energies), np.array(ranks)

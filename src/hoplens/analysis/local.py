@@ -1,0 +1,178 @@
+"""One node's view: the arithmetic behind its value, and who reaches it. Only its neighbourhood is read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import isnan
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.engine.features import Features, as_array, check_shape, features_of, is_sparse, is_table, working_type
+from hoplens.engine.operator import operator_of
+from hoplens.engine.plan import plan_for
+from hoplens.engine.rounds import Rounds
+from hoplens.engine.rule import Rule, checked_rule
+from hoplens.errors import InputError, examples, shown, whole_number
+from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.neighbourhood import neighbourhood
+
+_SHOWN_TERMS = 12
+
+
+class Term(NamedTuple):
+    node: Any
+    value: float  # in the round before
+    weight: float  # what the value is multiplied by
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """result = (1 - restart) * aggregate(terms) / divisor + restart * start. The node's own term comes first."""
+
+    node: Any
+    round: int
+    aggregate: str
+    terms: list[Term]
+    divisor: float
+    restart: float
+    start: float
+    result: float
+
+    def largest(self, most: int = _SHOWN_TERMS) -> tuple[list[Term], int, float]:
+        """The terms worth showing, in order; how many others there are; and their subtotal (or extreme)."""
+        if len(self.terms) <= most:
+            return self.terms, 0, 0.0
+        products = np.array([term.value * term.weight for term in self.terms])
+        importance = {"max": products, "min": -products}.get(self.aggregate, np.abs(products))
+        order = np.argsort(-importance, kind="stable")
+        rest = products[order[most - 1 :]]
+        subtotal = rest[0] if self.aggregate in ("max", "min") else rest.sum()
+        return [self.terms[i] for i in np.sort(order[: most - 1])], len(rest), float(subtotal)
+
+    def __repr__(self) -> str:
+        if not self.terms:
+            return "no known value in reach = missing"
+        terms, others, subtotal = self.largest()
+        cells = [_number(t.value) if t.weight == 1 else f"{_number(t.weight)} × {_number(t.value)}" for t in terms]
+        cells += [f"[{others:,} more: {_number(subtotal)}]"] if others else []
+        if self.aggregate in ("max", "min"):
+            text = f"{self.aggregate}({', '.join(cells)})"
+        else:
+            text = " + ".join(cells).replace("+ -", "- ")
+            if self.aggregate == "mean":
+                text = f"({text}) / {_number(self.divisor)}"
+            elif self.restart:
+                text = f"({text})"
+        if self.restart:
+            text = f"{_number(1 - self.restart)} × {text} + {_number(self.restart)} × {_number(self.start)}"
+        return f"{text} = {_number(self.result)}"
+
+
+def _number(value: float) -> str:
+    return f"{value:.{4 + max(len(f'{abs(value):.0f}') - 1, 0)}g}" if abs(value) < 1e12 else f"{value:.4g}"
+
+
+def explanation(
+    graph: Graph, row: int, rule: Rule, k: int, before: NDArray[Any], start: float, result: float
+) -> Explanation:
+    """Set out one node's terms, given the values `before` round k and the engine's result."""
+    operator = operator_of(graph, rule.aggregate, rule.include_self)
+    senders, weights = operator.terms(row)
+    if rule.aggregate == "symmetric" and len(weights):
+        weights = weights / operator.divisor[row]
+    known = ~np.isnan(before[senders])
+    senders, weights = senders[known], weights[known]
+    terms = list(map(Term, graph.ids[senders].tolist(), before[senders].tolist(), weights.tolist()))
+    divisor = float(weights.sum()) if rule.aggregate == "mean" else 1.0
+    node = graph.ids[row : row + 1].tolist()[0]
+    return Explanation(node, k, rule.aggregate, terms, divisor, 0.0 if isnan(start) else rule.restart, start, result)
+
+
+def _column_place(column: Any, width: int, names: Any) -> int:
+    if names is not None and column in names:
+        return list(names).index(column)
+    if column is None and width == 1:
+        return 0
+    if isinstance(column, int | np.integer) and 0 <= column < width:
+        return int(column)
+    choices = examples(names or range(width), 6)
+    raise InputError(f"say which of the {width} columns to explain with column= ({choices}); received {shown(column)}")
+
+
+def explain(
+    graph: Graph,
+    x: Any,
+    node: Any,
+    *,
+    rounds: int = 1,
+    column: Any = None,
+    aggregate: str = "mean",
+    restart: float = 0.0,
+    include_self: bool = True,
+) -> Explanation:
+    """The terms, the divisor and the result of one node in the last of `rounds`, for one column of x.
+
+    >>> import hoplens as hl
+    >>> graph, x = hl.example("six-nodes")
+    >>> hl.explain(graph, x, node=3)
+    (3 + 2 + 1 + 2) / 4 = 2
+    >>> hl.explain(graph, x, node=4, rounds=2, restart=0.5)
+    0.5 × (1.5 + 2.5) / 2 + 0.5 × 1 = 1.5
+    """
+    require_graph(graph)
+    rule, rounds, names = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds", least=1), None
+    if is_table(x):
+        graph, x, _, names = features_of(graph, x)
+    x = x.tocsr() if is_sparse(x) else as_array(x)
+    check_shape(x.shape, graph.num_nodes)
+    place = _column_place(column, x.shape[1] if x.ndim == 2 else 1, names)
+    near = neighbourhood(graph, graph.position(node), rounds, whole_rim=aggregate == "symmetric")
+    inside = near.hops <= rounds
+    values = np.zeros((len(near.rows), 1), working_type(x.dtype))
+    values[inside] = as_array(
+        x[near.rows[inside]] if x.ndim == 1 else x[:, place : place + 1][near.rows[inside]]
+    ).reshape(-1, 1)
+    passes = Rounds(Features(near.graph, values, np.ravel), rule)
+    before = passes.run(rounds - 1)
+    result = passes.step(before, np.empty_like(before))
+    row = near.centre
+    return explanation(near.graph, row, rule, rounds, before[:, 0], float(values[row, 0]), float(result[row, 0]))
+
+
+def influence_vector(graph: Graph, row: int, rounds: int, rule: Rule) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The rows that reach `row`, and the weight of each: rounds along the turned edges, from that node alone."""
+    if rule.aggregate in ("max", "min"):
+        raise InputError(f"'{rule.aggregate}' is not a weighted sum, so no node has a fixed weight in it")
+    near = neighbourhood(graph, row, rounds, whole_rim=rule.aggregate == "symmetric")
+    start = np.zeros((len(near.rows), 1))
+    start[near.centre] = 1
+    turned = operator_of(near.graph, rule.aggregate, rule.include_self).transposed(near.graph.transpose.csr)
+    weights, plan = start, plan_for(turned, start, restarts=rule.restart > 0)
+    for _ in range(rounds):
+        weights, before = np.empty_like(start), weights
+        plan.run(before, weights, start, rule.restart)
+    reached = np.flatnonzero(weights)
+    return near.rows[reached], weights[reached, 0]
+
+
+def influence(
+    graph: Graph,
+    node: Any,
+    *,
+    rounds: int = 1,
+    aggregate: str = "mean",
+    restart: float = 0.0,
+    include_self: bool = True,
+) -> dict[Any, float]:
+    """Who reaches a node in `rounds`, and with what weight: its value is then the sum of weight[u] * x[u].
+
+    >>> import hoplens as hl
+    >>> hl.influence(hl.example("six-nodes")[0], node=4, rounds=2)
+    {1: 0.125, 3: 0.375, 4: 0.375, 5: 0.125}
+    """
+    require_graph(graph)
+    rule = checked_rule(aggregate, restart, include_self)
+    rows, weights = influence_vector(graph, graph.position(node), whole_number(rounds, "rounds"), rule)
+    return dict(zip(graph.ids_at(rows).tolist(), weights.tolist(), strict=True))

@@ -1,0 +1,162 @@
+"""Measures of over-smoothing. Each works alone on any array, such as a model's hidden states."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.analysis.limit import Limit, find_limit, node_weights
+from hoplens.engine.features import Matrix, as_array, features_of, working_type
+from hoplens.engine.moments import column_variances, mean_variance
+from hoplens.engine.plan import row_ranges
+from hoplens.engine.rule import Rule, checked_rule
+from hoplens.errors import InputError
+from hoplens.graph.graph import Graph
+from hoplens.runtime.buffers import row_major
+from hoplens.runtime.jit import In, Kernel
+from hoplens.runtime.threads import parallel_map, spans
+
+RANK_ROWS, RANK_COLUMNS = 2048, 256
+
+
+def _matrix(x: Any) -> Matrix:
+    array = as_array(x)
+    if array.ndim not in (1, 2):
+        raise InputError(f"expected a vector or a matrix; received shape {array.shape}")
+    return row_major(array if array.ndim == 2 else array[:, None], working_type(array.dtype))
+
+
+def blocks(x: Matrix) -> list[slice]:
+    """Ranges of rows that stay in cache."""
+    return spans(len(x), max((1 << 16) // max(x.shape[1], 1), 16))
+
+
+def weighted_dot(a: Matrix, b: Matrix, weights: NDArray[np.float64]) -> float:
+    """The sum over rows v of weights[v] * (a[v] . b[v]), without missing values."""
+    rows = np.einsum("ij,ij->i", a, b)
+    if not np.isfinite(rows).all() or (a.itemsize == 4 and np.abs(rows).max(initial=0) < 1e-25):
+        rows = np.nansum(a.astype(np.float64) * b, axis=1)
+    return float(np.einsum("i,i", rows, weights))
+
+
+def distance_weights(graph: Graph, rule: Rule) -> NDArray[np.float64]:
+    """The weighting under which a round cannot move the values away from their limit."""
+    return node_weights(graph, rule.include_self) if rule.aggregate == "mean" else np.ones(graph.num_nodes)
+
+
+def squared_distance(x: Matrix, end: Limit, weights: NDArray[np.float64]) -> float:
+    def part_of(part: slice) -> float:
+        gap = x[part] - end.rows(part)
+        return weighted_dot(gap, gap, weights[part])
+
+    return sum(parallel_map(part_of, blocks(x)))
+
+
+def share(part: float, whole: float) -> float:
+    """part / whole, and 0 where there is nothing to share."""
+    return max(part, 0.0) / whole if whole else 0.0
+
+
+def variance(x: Any) -> float:
+    """The population variance over nodes; of several columns, the mean of theirs.
+
+    >>> round(variance([1, 2, 0, 3, 1, 2]), 3)
+    0.917
+    """
+    return mean_variance(column_variances(_matrix(x)))
+
+
+def distance(graph: Graph, x: Any, *, aggregate: str = "mean") -> float:
+    """The squared distance from x to its own limit, weighted by 1 + degree for 'mean'."""
+    features, rule = features_of(graph, x), checked_rule(aggregate)
+    return squared_distance(features.values, find_limit(features, rule), distance_weights(features.graph, rule))
+
+
+def remaining(graph: Graph, x: Any, start: Any, *, aggregate: str = "mean") -> float:
+    """How far x is from its limit, as a share of how far `start` is from its own. Their widths may differ.
+
+    >>> import hoplens as hl
+    >>> graph, x = hl.example("six-nodes")
+    >>> round(remaining(graph, hl.propagate(graph, x), x), 3)
+    0.261
+    """
+    return share(distance(graph, x, aggregate=aggregate), distance(graph, start, aggregate=aggregate))
+
+
+@Kernel
+def _edge_squares(offsets: In, senders: In, weights: In, scale: In, x: In, first: int, stop: int) -> float:
+    total = 0.0
+    for v in range(first, stop):
+        for e in range(offsets[v], offsets[v + 1]):
+            u, squares = senders[e], 0.0
+            for c in range(x.shape[1]):
+                gap = x[u, c] * scale[u] - x[v, c] * scale[v]
+                squares += gap * gap if gap == gap else 0.0
+            total += squares * weights[e] if len(weights) else squares
+    return total
+
+
+def edge_energy(graph: Graph, x: Matrix, aggregate: str) -> float:
+    """The numerator of the energy, edge by edge."""
+    offsets, senders, weights, _ = graph.csr
+    scale = node_weights(graph) ** (-0.5 if aggregate == "symmetric" else 0)
+    fixed = offsets, senders, np.empty(0) if weights is None else weights, scale, x
+    parts = parallel_map(lambda rows: _edge_squares(*fixed, *rows), row_ranges(offsets, 32 * x.shape[1]))
+    return sum(parts) / (1 if graph.directed else 2)
+
+
+def energy_weights(graph: Graph, aggregate: str) -> NDArray[np.float64]:
+    return np.ones(graph.num_nodes) if aggregate == "symmetric" else node_weights(graph)
+
+
+def energy(graph: Graph, x: Any, *, aggregate: str = "mean") -> float:
+    """The Dirichlet energy, as a share of the values' size: how much neighbours still differ.
+
+        sum over edges of w_uv * |g_u - g_v|^2  /  sum over nodes of d_v * |g_v|^2
+
+    with d = 1 + degree, and g = x, or x / sqrt(d) for 'symmetric'. Rescaling x does not change it.
+
+    >>> import hoplens as hl
+    >>> round(energy(*hl.example("six-nodes")) * 65, 9)
+    12.0
+    """
+    graph, values, *_ = features_of(graph, x)
+    weights = energy_weights(graph, checked_rule(aggregate).aggregate)
+    size = sum(weighted_dot(values[part], values[part], weights[part]) for part in blocks(values))
+    return share(edge_energy(graph, values, aggregate), size)
+
+
+def rank_sample(shape: tuple[int, ...], seed: int) -> tuple[Any, Any]:
+    """The rows and the columns from which the rank is estimated."""
+    rng = np.random.default_rng(seed)
+    rows, columns = (
+        np.arange(size) if size <= most else np.sort(rng.choice(size, most, replace=False))
+        for size, most in zip(shape, (RANK_ROWS, RANK_COLUMNS), strict=True)
+    )
+    return rows, columns
+
+
+def sample_rank(sample: Matrix) -> float:
+    sample = sample.astype(np.float64)
+    sample[~np.isfinite(sample)] = 0
+    if not sample.any():
+        return 0.0
+    sample /= max(sample.max(), -sample.min())
+    squares = np.linalg.eigvalsh(sample.T @ sample)
+    singular = np.sqrt(squares[squares > 1e-14 * squares[-1]])
+    shares = singular / singular.sum()
+    return float(np.exp(-shares @ np.log(shares)))
+
+
+def effective_rank(x: Any, *, seed: int = 0) -> float:
+    """exp(entropy of the singular values' shares): about how many directions the rows still span.
+
+    A matrix of more than 2,048 rows or 256 columns is measured on a seeded sample of that size.
+
+    >>> round(effective_rank([[1, 0], [0, 1]]), 9), round(effective_rank([[1, 2], [2, 4]]), 9)
+    (2.0, 1.0)
+    """
+    matrix = _matrix(x)
+    return sample_rank(matrix[np.ix_(*rank_sample(matrix.shape, seed))])

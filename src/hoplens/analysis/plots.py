@@ -1,0 +1,73 @@
+"""Matplotlib figures. They are made without pyplot, so they need no screen and leave no global state."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+if TYPE_CHECKING:
+    from hoplens.analysis.choose import Choice
+    from hoplens.analysis.diagnose import Diagnosis
+
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#707070"
+_TITLES = {
+    "variance": "Variance over nodes",
+    "remaining": "Share of the distance to the limit that remains",
+    "energy": "Energy: how much neighbours differ",
+    "rank": "Effective rank",
+}
+
+
+class Plot(Figure):
+    """A figure that a notebook shows even where pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
+def panels(series: Mapping[str, Any], steps: Sequence[int], unit: str) -> Plot:
+    """A small chart of each series against `steps`."""
+    columns = 2 if len(series) == 4 else min(len(series), 3)
+    rows = -(-len(series) // columns)
+    figure = Plot(figsize=(4.4 * columns, 3.1 * rows), dpi=110, layout="constrained")
+    for i, (name, values) in enumerate(series.items(), 1):
+        axes, values = figure.add_subplot(rows, columns, i), np.asarray(values, float)
+        axes.plot(steps, values, color=BLUE, marker="o" if len(steps) <= 40 else None, markersize=3.5)
+        axes.set_title(_TITLES.get(name, name), loc="left", fontsize=10.5)
+        axes.set_xlabel(unit)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.25)
+        if np.isnan(values).all():
+            axes.text(0.5, 0.5, "not available", ha="center", color=GREY, transform=axes.transAxes)
+        elif name in ("remaining", "energy") and values.min() > 0 and values.max() > 20 * values.min():
+            axes.set_yscale("log")
+        elif name in _TITLES:
+            axes.set_ylim(bottom=0)
+    return figure
+
+
+def mark(axes: Any, step: int, score: float, text: str) -> None:
+    """Point out the chosen step."""
+    axes.plot([step], [score], "o", color=ORANGE, markersize=8, label=text)
+    axes.legend(frameon=False)
+
+
+def plot_diagnosis(diagnosis: Diagnosis, choice: Choice | None) -> Plot:
+    series = diagnosis.by_round()
+    if choice is not None:
+        title = "GCV error (lower is better)" if choice.validation_score is None else f"Validation {choice.metric}"
+        scores = np.full(len(diagnosis.variance), np.nan)
+        scores[: len(choice.scores)] = choice.scores[: len(scores)]
+        series = {title: scores, **series}
+    figure = panels(series, range(len(diagnosis.variance)), "round")
+    if choice is not None:
+        mark(figure.axes[0], choice.rounds, choice.scores[choice.rounds], f"chosen: {choice.rounds}")
+    return figure

@@ -1,0 +1,76 @@
+"""hoplens diagnose"""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, Json, PlotFile, Restart, Seed, Task, Threads, with_inputs
+from hoplens.cli.terminal import note, print_json, print_table, progress, save_plot, say
+from hoplens.errors import counted
+
+
+@with_inputs
+def diagnose(
+    inputs: Inputs,
+    rounds: Annotated[int, Option(metavar="K", help="Look at rounds 0 to K.")] = 16,
+    aggregate: Aggregate = "mean",
+    restart: Restart = 0.0,
+    include_self: IncludeSelf = True,
+    task: Task = None,
+    seed: Seed = 0,
+    plot: PlotFile = None,
+    threads: Threads = None,
+    json: Json = False,
+) -> None:
+    """Measure how fast the values blur, and say how many rounds to use. With --label, labels decide."""
+    from hoplens.analysis.choose import can_cross_validate, choose_rounds
+    from hoplens.analysis.diagnose import diagnose as measure
+    from hoplens.engine.rule import checked_rule
+
+    rule, path = checked_rule(aggregate, restart, include_self), inputs.output(plot, ".png", ".svg", ".pdf")
+    dataset = inputs.load()
+    graph, choice = dataset.graph, None
+    options: dict[str, Any] = {"rounds": rounds, "seed": seed, **rule._asdict()}
+    with progress("measuring", 2 * rounds + 1) as advance:
+        if inputs.label is not None:
+            labels, split = dataset.labels_and_split()
+            choice = choose_rounds(graph, dataset.features(), labels, split, task=task, progress=advance, **options)
+        elif dataset.x is not None and graph.num_edges and can_cross_validate(rule, rounds):
+            choice = choose_rounds(graph, dataset.x, progress=advance, **options)
+        result = measure(graph, dataset.x, progress=advance, **options)
+        rate = result.rate
+    for line in (*result.notes, *(choice.notes if choice else ())):
+        note(f"note: {line}")
+    if inputs.label is None and dataset.labels is not None and dataset.x is not None:
+        note("note: the nodes have labels; with --label label they choose the rounds")
+    if path:
+        save_plot(result.plot(choice), path)
+    if json:
+        fields = ("metric", "scores", "validation_score", "test_score", "no_graph_score", "guess_score")
+        chosen = {"best_rounds": choice and choice.rounds, **{name: getattr(choice, name, None) for name in fields}}
+        sizes = {"nodes": graph.num_nodes, "edges": graph.num_edges}
+        print_json({**sizes, **result.by_round(), "rounds_to": result.rounds_to, "rate": rate, **chosen})
+        return
+    say(f"{graph.summary()}; {counted(graph.num_components, 'component')}; {aggregate}")
+    say()
+    columns: dict[str, Any] = {"round": range(rounds + 1), **result.by_round()}
+    if choice:
+        columns[choice.metric if choice.validation_score is None else f"validation {choice.metric}"] = choice.scores
+        columns[""] = ["<- use" if k == choice.rounds else "" for k in range(rounds + 1)]
+    print_table(list(columns), list(zip(*columns.values(), strict=True)))
+    say()
+    if result.remaining[0] > 0:
+        when = {
+            share: f"beyond round {rounds}" if k is None else f"at round {k}" for share, k in result.rounds_to.items()
+        }
+        say(
+            "Of the distance to the limit, "
+            + ", ".join(f"{share:.0%} remains {at}" for share, at in when.items())
+            + "."
+        )
+    if rate is not None:
+        say(f"The graph's rate is {rate:.4f}: a plain round keeps that share of its slowest pattern.")
+    for line in choice.advice() if choice else ():
+        say(line)

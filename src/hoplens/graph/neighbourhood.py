@@ -1,0 +1,58 @@
+"""The part of a graph from which messages reach one node."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.graph.csr import Csr
+from hoplens.graph.graph import Graph
+from hoplens.graph.ids import distinct
+from hoplens.graph.report import Report
+
+
+class Neighbourhood(NamedTuple):
+    graph: Graph  # directed, under the original ids
+    rows: NDArray[np.int64]  # its nodes' rows in the whole graph, ascending
+    hops: NDArray[np.int64]  # from each of them to the centre
+    centre: int  # a row of `graph`
+
+
+def entries_of(csr: Csr, rows: NDArray[Any], most: int | None = None) -> NDArray[np.int64]:
+    """The places in `csr.senders` of the entries of these rows, or of the first `most` of each."""
+    starts, lengths = csr.offsets[rows], csr.offsets[rows + 1] - csr.offsets[rows]
+    lengths = lengths if most is None else lengths.clip(max=most)
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
+def rings(csr: Csr, row: int, hops: int, most: float = np.inf) -> list[NDArray[np.int64]]:
+    """The rows at 0, 1, ... hops from which messages reach `row`. It stops once there are `most`."""
+    found = [seen := np.array([row])]
+    while len(found) <= hops and len(found[-1]) and len(seen) < most:
+        senders = distinct(csr.senders[entries_of(csr, found[-1])].astype(np.int64))
+        found.append(senders[~np.isin(senders, seen, assume_unique=True)])
+        seen = np.append(seen, found[-1])
+    return found
+
+
+def neighbourhood(graph: Graph, row: int, hops: int, whole_rim: bool = False) -> Neighbourhood:
+    """The nodes within `hops` of a node, and the edges into those that are nearer than that.
+
+    With `whole_rim` the farthest keep their incoming edges too, and so their degrees.
+    """
+    csr, reach = graph.csr, hops + whole_rim
+    found = rings(csr, row, reach)
+    rows = np.concatenate(found)
+    order = rows.argsort()
+    rows, distance = rows[order], np.repeat(np.arange(len(found)), [len(ring) for ring in found])[order]
+    entries = entries_of(csr, rows[distance < reach])
+    lengths = (csr.offsets[rows + 1] - csr.offsets[rows]) * (distance < reach)
+    part = Csr(
+        np.append(0, np.cumsum(lengths)),
+        rows.searchsorted(csr.senders[entries]).astype(np.int32),
+        None if csr.weights is None else csr.weights[entries],
+        None if csr.own is None else csr.own[rows],
+    )
+    return Neighbourhood(Graph(part, graph.ids_at(rows), True, Report()), rows, distance, int(rows.searchsorted(row)))

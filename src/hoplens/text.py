@@ -1,0 +1,35 @@
+"""Plain text for people: numbers, aligned tables, and users' text made harmless."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+
+def safe(text: Any) -> str:
+    """The text with control codes spelled out, so that a terminal does not obey them."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def number(value: float) -> str:
+    """Three decimals, or three digits where that would show too little or too much."""
+    if math.isnan(value):
+        return "-"
+    if value == 0 or 0.01 <= abs(value) < 1e9:
+        return f"{value:.3f}"
+    return f"{value:#.3g}"
+
+
+def table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> list[str]:
+    """Lines of aligned columns: the first to the left, the others to the right."""
+    from rich.cells import cell_len
+
+    cells = [[number(c) if isinstance(c, float) else safe(c) for c in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = []
+    for row in cells:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join([row[0] + pads[0], *(p + c for p, c in zip(pads[1:], row[1:], strict=True))]).rstrip())
+    return lines

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+import hoplens as hl
+from hoplens.engine import locality
+
+
+def clustered(inside, weighted=False, directed=False, n=30_000):
+    rng = np.random.default_rng(0)
+    a = rng.integers(0, n, 10 * n)
+    b = np.where(rng.random(len(a)) < inside, a // 100 * 100 + rng.integers(0, 100, len(a)), rng.integers(0, n, len(a)))
+    pairs = rng.permutation(n)[np.column_stack([a, b])]
+    return hl.Graph.from_edges(pairs, nodes=n, weights=rng.random(len(a)) if weighted else None, directed=directed)
+
+
+def visits(graph):
+    return graph.derived("locality", None).visits(1, 1, None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ({}, {}),
+        ({"weighted": True}, {"aggregate": "symmetric", "restart": 0.1}),
+        ({"weighted": True}, {"aggregate": "max"}),
+    ],
+)
+def test_reordering_changes_no_bit(kind, options, monkeypatch):
+    x = np.random.default_rng(1).random((30_000, 100), np.float32)
+    expected = hl.propagate(clustered(0.9, **kind), x, rounds=6, **options)
+    monkeypatch.setattr(locality, "CACHE_BYTES", 0)
+    graph = clustered(0.9, **kind)
+    np.testing.assert_array_equal(hl.propagate(graph, x, rounds=6, **options), expected)
+    assert sorted(visits(graph).order) == list(range(30_000))
+
+
+@pytest.mark.parametrize(("inside", "rounds"), [(0, 16), (0.9, 1)])
+def test_no_reordering_where_it_cannot_pay(inside, rounds, monkeypatch):
+    monkeypatch.setattr(locality, "CACHE_BYTES", 0)
+    graph = clustered(inside)
+    hl.propagate(graph, np.ones((30_000, 100), np.float32), rounds=rounds)
+    assert visits(graph) is None
