@@ -1,12 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench
+.PHONY: run test bench explore
 
 run: .venv/installed
 	@$(BIN)/hoplens propagate --example six-nodes --rounds 4
 
+explore: .venv/installed
+	@$(BIN)/hoplens explore
+
 test: .venv/installed-dev
+	$(BIN)/python -m scripts.browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

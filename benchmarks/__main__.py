@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ["one_round", "reading", "choosing"]
+ALL = ["one_round", "reading", "choosing", "explorer"]
 
 names = sys.argv[1:] or ALL
 if unknown := set(names) - set(ALL):

@@ -89,6 +89,10 @@ def test_awkward_edge_lists(file, content, expected):
     assert edges_of(hl.read_graph(file("e.txt", content), directed=True)) == expected
 
 
+def test_both_spellings_of_an_accent_are_one_id(file):
+    assert hl.read_graph(file("e.csv", "from,to\nZo\u00eb,a\nZoe\u0308,b\n")).ids.tolist() == ["Zo\u00eb", "a", "b"]
+
+
 def test_a_doubtful_header_is_reported_and_can_be_overruled(file):
     path = file("e.csv", "ann,bo\ncy,di\n")
     assert "--no-header" in str(hl.read_graph(path).report)
@@ -111,6 +115,7 @@ def test_a_doubtful_header_is_reported_and_can_be_overruled(file):
         ("a,b\n".encode("utf-16-le"), "--encoding"),
         (pickle.dumps([1]), "pickle"),
         ("", "empty"),
+        ("target,weight\na,1\nb,2\n", "needs two columns"),
         ("%%MatrixMarket matrix coordinate pattern general\n1000000000000 1000000000000 1\n1 2\n", "limit"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 1000000000000\n1 2\n", "truncated"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "truncated"),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hoplens.analysis.rate import rate
     from hoplens.engine.propagate import history, propagate
     from hoplens.errors import InputError
+    from hoplens.explorer.explore import explore
     from hoplens.graph.graph import Graph
     from hoplens.io.dataset import read, read_dataset, read_graph
     from hoplens.io.examples import example
@@ -32,6 +33,7 @@ _HOMES = {
     "energy": "analysis.measures",
     "example": "io.examples",
     "explain": "analysis.local",
+    "explore": "explorer.explore",
     "history": "engine.propagate",
     "influence": "analysis.local",
     "limit": "analysis.limit",
@@ -52,6 +54,7 @@ __all__ = [
     "energy",
     "example",
     "explain",
+    "explore",
     "history",
     "influence",
     "limit",

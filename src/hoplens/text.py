@@ -1,7 +1,8 @@
-"""Plain text for people: numbers, aligned tables, and users' text made harmless."""
+"""Results as text: numbers, aligned tables, JSON, and users' text made harmless."""
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -33,3 +34,17 @@ def table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> list[str]:
         pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         lines.append("  ".join([row[0] + pads[0], *(p + c for p, c in zip(pads[1:], row[1:], strict=True))]).rstrip())
     return lines
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(value: Any) -> str:
+    """Strict JSON of anything that may hold arrays: a missing number is null."""
+    return json.dumps(_plain(value))

@@ -19,7 +19,7 @@ from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
 from hoplens.graph.graph import Graph, require_graph
 from hoplens.runtime.buffers import empty
-from hoplens.runtime.threads import parallel_map
+from hoplens.runtime.threads import parallel_map, spans
 from hoplens.text import table
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _centred(features: Features, rule: Rule) -> tuple[Features, Matrix | None]:
     if (np.abs(centre) <= 4 * np.fmax.reduce(np.abs(sample - centre))).all():
         return features, None
     moved = empty(x.shape, x.dtype)
-    parallel_map(lambda part: np.subtract(x[part], centre, out=moved[part]), measures.blocks(x))
+    parallel_map(lambda part: np.subtract(x[part], centre, out=moved[part]), spans(len(x), (1 << 18) // x.shape[1]))
     return features._replace(values=moved), centre
 
 
@@ -138,30 +138,24 @@ def _measure(
     rows, columns = measures.rank_sample(x.shape, seed)
     plain = rule in (Rule("mean"), Rule("symmetric")) and not graph.directed
 
-    def sums(h: Matrix, after: Matrix | None, part: slice) -> tuple[float, float, float]:
-        block, distance = h[part], np.nan
-        if end is not None:
-            gap = block - end.rows(part)
-            distance = measures.weighted_dot(gap, gap, far_weights[part])
-        whole = block if centre is None else block + centre
-        # On an undirected graph the sum over edges equals d * h . (h - next h), which spares a pass over them.
-        edges = 0.0 if after is None else measures.weighted_dot(block, block - after[part], weights[part])
-        return distance, measures.weighted_dot(whole, whole, weights[part]), edges
-
-    distances, energies, ranks = [], [], []
+    energies, samples = [], []
+    distances: list[float] = []
+    ranks: list[float] = []
     for h, after in pairwise(chain([x], passes.each(rounds + plain), [] if plain else [None])):
         assert h is not None
-        usable = after if plain and not passes.has_gaps else None
-        parts = parallel_map(lambda part, h=h, usable=usable: sums(h, usable, part), measures.blocks(h))  # type: ignore[misc]
-        distance, size, edges = np.sum(parts, axis=0)
-        if usable is None or edges < 1e3 * np.finfo(h.dtype).eps * size:  # too little to stand out from rounding
+        # On an undirected graph the sum over edges equals d * h . (h - next h), which spares a pass over them.
+        distance, size, edges = measures.weighted_sums(h, end or Limit(h), far_weights, weights, centre, after)
+        rounding = np.finfo(h.dtype).eps
+        if not plain or passes.has_gaps or edges < 1e3 * rounding * size:  # or too little to stand out from rounding
             edges = measures.edge_energy(graph, h, rule.aggregate)
-        distances.append(distance)
+        if not distances and centre is None and distance <= (8 * rounding) ** 2 * size:
+            distance = 0.0  # the values start at their limit
+        distances.append(distance if end else np.nan)
         energies.append(measures.share(edges, size))
-        sample = h.take(rows, axis=0).take(columns, axis=1)
-        ranks.append(measures.sample_rank(sample if centre is None else sample + centre[:, columns]))
-        if len(distances) == 1 and distance <= (8 * np.finfo(h.dtype).eps) ** 2 * size and centre is None:
-            distances[0] = 0.0  # the values start at their limit, but for rounding
+        samples.append(h.take(rows, axis=0).take(columns, axis=1) + (0 if centre is None else centre[:, columns]))
+        if len(samples) == 32 or len(distances) > rounds:  # in batches: BLAS's threads spin on, and slow a round
+            ranks += map(measures.sample_rank, samples)
+            samples.clear()
     variances = [mean_variance(columns) for columns in passes.variances or ()][: rounds + 1]
     remaining = [measures.share(distance, distances[0]) for distance in distances]
     return np.array(variances), np.array(remaining), np.array(energies), np.array(ranks)

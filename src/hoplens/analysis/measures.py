@@ -15,7 +15,7 @@ from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
 from hoplens.runtime.buffers import row_major
-from hoplens.runtime.jit import In, Kernel
+from hoplens.runtime.jit import In, SummingKernel
 from hoplens.runtime.threads import parallel_map, spans
 
 RANK_ROWS, RANK_COLUMNS = 2048, 256
@@ -28,17 +28,41 @@ def _matrix(x: Any) -> Matrix:
     return row_major(array if array.ndim == 2 else array[:, None], working_type(array.dtype))
 
 
-def blocks(x: Matrix) -> list[slice]:
-    """Ranges of rows that stay in cache."""
-    return spans(len(x), max((1 << 16) // max(x.shape[1], 1), 16))
+@SummingKernel
+def _sums(
+    x: In, table: In, groups: In, factor: In, centre: In, after: In, far: In, weights: In, first: int, stop: int
+) -> tuple[float, float, float]:
+    distance = size = edges = 0.0
+    for v in range(first, stop):
+        row = np.uint64(v)
+        group, times = np.uint64(groups[v] if len(groups) else v), factor[v] if len(factor) else 1.0
+        a = b = c = 0.0
+        for j in range(np.uint64(x.shape[1])):
+            value = np.float64(x[row, j])
+            gap, whole, change = value - times * table[group, j], value + centre[j], value - after[row, j]
+            a += gap * gap if gap == gap else 0.0
+            b += whole * whole if whole == whole else 0.0
+            c += value * change
+        distance, size, edges = distance + far[v] * a, size + weights[v] * b, edges + weights[v] * c
+    return distance, size, edges
 
 
-def weighted_dot(a: Matrix, b: Matrix, weights: NDArray[np.float64]) -> float:
-    """The sum over rows v of weights[v] * (a[v] . b[v]), without missing values."""
-    rows = np.einsum("ij,ij->i", a, b)
-    if not np.isfinite(rows).all() or (a.itemsize == 4 and np.abs(rows).max(initial=0) < 1e-25):
-        rows = np.nansum(a.astype(np.float64) * b, axis=1)
-    return float(np.einsum("i,i", rows, weights))
+def weighted_sums(
+    x: Matrix,
+    end: Limit,
+    far: NDArray[Any],
+    weights: NDArray[Any],
+    centre: Matrix | None = None,
+    after: Matrix | None = None,
+) -> tuple[float, float, float]:
+    """In one pass, the sums over nodes of far * |x - end|^2, weights * |x + centre|^2 and weights * x . (x - after)."""
+    groups = np.empty(0, np.int32) if end.groups is None else end.groups
+    factor = np.empty(0) if end.factor is None else end.factor
+    offset = np.zeros(x.shape[1]) if centre is None else centre[0].astype(np.float64)
+    fixed = x, end.table, groups, factor, offset, x if after is None else after, far, weights
+    parts = parallel_map(lambda p: _sums(*fixed, p.start, p.stop), spans(len(x), (1 << 20) // max(x.shape[1], 1)))
+    distance, size, edges = np.sum([(0, 0, 0), *parts], axis=0).tolist()
+    return distance, size, edges
 
 
 def distance_weights(graph: Graph, rule: Rule) -> NDArray[np.float64]:
@@ -47,11 +71,7 @@ def distance_weights(graph: Graph, rule: Rule) -> NDArray[np.float64]:
 
 
 def squared_distance(x: Matrix, end: Limit, weights: NDArray[np.float64]) -> float:
-    def part_of(part: slice) -> float:
-        gap = x[part] - end.rows(part)
-        return weighted_dot(gap, gap, weights[part])
-
-    return sum(parallel_map(part_of, blocks(x)))
+    return weighted_sums(x, end, weights, weights)[0]
 
 
 def share(part: float, whole: float) -> float:
@@ -85,7 +105,7 @@ def remaining(graph: Graph, x: Any, start: Any, *, aggregate: str = "mean") -> f
     return share(distance(graph, x, aggregate=aggregate), distance(graph, start, aggregate=aggregate))
 
 
-@Kernel
+@SummingKernel
 def _edge_squares(offsets: In, senders: In, weights: In, scale: In, x: In, first: int, stop: int) -> float:
     total = 0.0
     for v in range(first, stop):
@@ -124,7 +144,7 @@ def energy(graph: Graph, x: Any, *, aggregate: str = "mean") -> float:
     """
     graph, values, *_ = features_of(graph, x)
     weights = energy_weights(graph, checked_rule(aggregate).aggregate)
-    size = sum(weighted_dot(values[part], values[part], weights[part]) for part in blocks(values))
+    size = weighted_sums(values, Limit(values), weights, weights)[1]
     return share(edge_energy(graph, values, aggregate), size)
 
 

@@ -9,6 +9,7 @@ import typer
 
 from hoplens import __version__
 from hoplens.cli.diagnose import diagnose
+from hoplens.cli.explore import explore
 from hoplens.cli.info import info
 from hoplens.cli.propagate import propagate
 from hoplens.cli.terminal import note
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (propagate, info, diagnose):
+for command in (propagate, info, diagnose, explore):
     app.command()(command)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +10,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from hoplens.text import safe, table
+from hoplens.text import safe, table, to_json
 
 _QUIET_SECONDS = 0.5  # shorter work shows no progress bar
 
@@ -39,18 +37,8 @@ def save_plot(figure: Any, path: Path) -> None:
     note(f"wrote {path}")
 
 
-def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def print_json(result: dict[str, Any]) -> None:
-    """Print strict JSON: a missing number is null."""
-    print(json.dumps(_plain(result)))
+    print(to_json(result))
 
 
 @contextmanager

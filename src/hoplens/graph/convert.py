@@ -91,7 +91,7 @@ def networkx_edges(g: Any, weight: str | None, directed: bool) -> Edges:
         raise InputError(f"expected a NetworkX graph; received {type(g).__name__}")
     rows = list(g.edges(data=True))
     weighted = weight is not None and any(weight in data for _, _, data in rows)
-    weights = [data.get(weight, 1) for _, _, data in rows] if weighted else None
+    weights = np.fromiter((data.get(weight, 1) for _, _, data in rows), object) if weighted else None
     edges = number_edges(as_ids(row[0] for row in rows), as_ids(row[1] for row in rows), as_ids(iter(g)))
     edges = edges._replace(
         weights=checked_weights(weights, len(rows), lambda i: f"edge {shown(rows[i][:2])}"),

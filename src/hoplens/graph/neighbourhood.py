@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.graph.csr import Csr
-from hoplens.graph.graph import Graph
+from hoplens.graph.edges import Edges
+from hoplens.graph.graph import Graph, build
 from hoplens.graph.ids import distinct
 from hoplens.graph.report import Report
 
@@ -56,3 +57,12 @@ def neighbourhood(graph: Graph, row: int, hops: int, whole_rim: bool = False) ->
         None if csr.own is None else csr.own[rows],
     )
     return Neighbourhood(Graph(part, graph.ids_at(rows), True, Report()), rows, distance, int(rows.searchsorted(row)))
+
+
+def induced(graph: Graph, rows: NDArray[Any]) -> Graph:
+    """The unweighted graph among some ascending rows, with the ids 0, 1, ..."""
+    csr = graph.csr
+    senders = csr.senders[entries_of(csr, rows)]
+    receivers = np.repeat(np.arange(len(rows)), csr.offsets[rows + 1] - csr.offsets[rows])
+    kept = np.isin(senders, rows)
+    return build(Edges(len(rows), None, rows.searchsorted(senders[kept]), receivers[kept]), graph.directed)

@@ -18,6 +18,8 @@ class Report:
     isolated: int = 0
     only_in_edges: int = 0
     only_in_table: int = 0
+    examples_in_edges: str = ""  # of those ids, quoted
+    examples_in_table: str = ""
     missing_cells: int = 0
     skipped_columns: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -32,9 +34,9 @@ class Report:
             (self.merged, "repeated edge", "merged (listed twice, or both ways)"),
             (self.loops, "loop", "found (a node counts itself once, loop or not)"),
             (self.zero_weights, "edge", "of weight zero left out"),
-            (self.isolated, "node", "isolated"),
-            (self.only_in_table, "id", "only in the node table (kept, isolated)"),
-            (self.only_in_edges, "id", "only in the edges (values missing)"),
+            (self.isolated * (self.isolated > self.only_in_table), "node", "isolated"),
+            (self.only_in_table, "id", f"only in the node table (kept, isolated): {self.examples_in_table}"),
+            (self.only_in_edges, "id", f"only in the edges (values missing): {self.examples_in_edges}"),
             (self.missing_cells, "cell", "missing"),
         ]
         return [*self.notes, *(f"{counted(count, noun)} {what}" for count, noun, what in facts if count)]

@@ -96,7 +96,7 @@ def read_dataset(edges: File, *, nodes: File | None = None, features: File | Non
     elif matrix is not None:
         found = _as_row_numbers(found, matrix.shape[0])
     graph = build(found, chosen.directed)
-    x, columns = (table.x, table.columns) if table and matrix is None else (matrix, _numbered(matrix))
+    x, columns = (table.x, table.columns) if table and matrix is None else (matrix, numbered_columns(matrix))
     labels, split = (table.labels, table.split) if table else (None, None)
     return Dataset(graph, _padded(x, graph, np.nan), columns, _padded(labels, graph, None), _padded(split, graph, None))
 
@@ -146,8 +146,12 @@ def _in_table_order(edges: Edges, table: Any) -> Edges:
     from hoplens.io.id_columns import alike
 
     rows, ids = match(*alike(table.ids, edges.all_ids()), table.name)
+    unused = np.ones(len(ids), bool)
+    unused[rows] = False
     report = edges.report.adding(
         *table.notes,
+        examples_in_edges=examples(ids[len(table.ids) :]),
+        examples_in_table=examples(ids[unused]),
         only_in_edges=len(ids) - len(table.ids),
         only_in_table=len(ids) - edges.num_nodes,
         missing_cells=0 if table.x is None else int(np.count_nonzero(np.isnan(table.x))),
@@ -170,7 +174,8 @@ def _as_row_numbers(edges: Edges, count: int) -> Edges:
     )
 
 
-def _numbered(matrix: Any) -> list[str]:
+def numbered_columns(matrix: Any) -> list[str]:
+    """Names for the columns of a matrix: their numbers, from 1."""
     return [] if matrix is None else [str(i + 1) for i in range(matrix.shape[1] if matrix.ndim == 2 else 1)]
 
 

@@ -85,7 +85,7 @@ def _node_link(source: Source, options: ReadOptions) -> tuple[Any, bool]:
         raise InputError(f"{source.name} must have the keys 'nodes' and 'links' (or 'edges'), as node-link JSON does")
     nodes, links = data["nodes"], data[key]
     naming = next((key for key in ("id", "key", "name") if all(key in node for node in nodes)), None)
-    ids = [str(node.pop(naming)) if naming else str(i) for i, node in enumerate(nodes)]
+    ids = [str(node.pop(naming)).strip() if naming else str(i) for i, node in enumerate(nodes)]
     require_distinct(parsed_ids(ids, source.name), source.name)
     ends = [link[end] for link in links for end in ("source", "target")]
     listed = set(ids)
@@ -93,9 +93,9 @@ def _node_link(source: Source, options: ReadOptions) -> tuple[Any, bool]:
     for link in links:
         link.pop("key", None)
         for end in "source", "target":
-            if not (0 <= link[end] < len(ids) if by_position else str(link[end]) in listed):
+            if not (0 <= link[end] < len(ids) if by_position else str(link[end]).strip() in listed):
                 raise InputError(f"{source.name}: a link names {shown(link[end])}, which is not among the nodes")
-            link[end] = ids[link[end]] if by_position else str(link[end])
+            link[end] = ids[link[end]] if by_position else str(link[end]).strip()
     for item in *nodes, *links:
         item.update(item.pop("attributes", {}))
     named = [{**node, "id": name} for node, name in zip(nodes, ids, strict=True)]

@@ -80,7 +80,7 @@ def _decide(row: Row, below: Sequence[Row], ends: int, known: Callable[[str], bo
         and all(map(is_number, cells))
     ]
     words = [i for i in numeric if row[i] not in MISSING and not is_number(row[i].replace("inf", "0"))]
-    if not row[0] or any(i >= ends for i in words):
+    if not row[0] or any(i >= ends or row[i].casefold() == "weight" for i in words):
         return True
     if any(map(known, row[:ends])) or not below:
         return False

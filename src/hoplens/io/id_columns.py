@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +38,14 @@ def _integers(texts: Any) -> NDArray[np.int64] | None:
     return values if (negative | (lengths == 1)).all() else None
 
 
+def _composed(texts: Any) -> Any:
+    """Unicode spells "ë" in two ways, and macOS prefers the other one. Both are the same id."""
+    data = text_buffers(texts)[1]
+    if data.max(initial=0) < 0xCC or unicodedata.is_normalized("NFC", data.tobytes().decode(errors="ignore")):
+        return texts
+    return from_texts([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
+
+
 def id_piece(column: Any, name: str, place: Place) -> Piece:
     """The ids in one batch of a column."""
     column = plain(column)
@@ -60,7 +69,7 @@ def id_piece(column: Any, name: str, place: Place) -> Piece:
             raise InputError(f"{place(0)}: {name} has the type {column.type}, which cannot be an id") from None
     if (integers := _integers(column)) is not None:
         return integers
-    column = pc.utf8_trim_whitespace(column)
+    column = _composed(pc.utf8_trim_whitespace(column))
     if (empty := np.diff(text_buffers(column)[0]) == 0).any():
         raise InputError(f"{place(int(empty.argmax()))}: {name} is empty")
     return column if (integers := _integers(column)) is None else integers

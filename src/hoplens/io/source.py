@@ -37,7 +37,10 @@ _BY_EXTENSION = ("sif", "gml", "graphml", "gexf", "json", "mtx")
 class Source:
     """A path, '-' for standard input, or bytes that are at hand. Gzip is undone."""
 
-    def __init__(self, path: Any, data: bytes | None = None, encoding: str = "utf-8") -> None:
+    def __init__(
+        self, path: Any, data: bytes | None = None, encoding: str = "utf-8", most_bytes: int | None = None
+    ) -> None:
+        """`most_bytes` limits what `data` may unpack to."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"expected the path of a file; received {shown(path)}")
         self.name, self.path, self._data = os.fspath(path), Path(path), data
@@ -46,6 +49,10 @@ class Source:
         except LookupError:
             raise InputError(f"--encoding {shown(encoding)} is not known; try cp1252 or utf-16") from None
         self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        if most_bytes is not None:
+            with self.blamed(), self.open() as stream:
+                if stream.seek(most_bytes) == most_bytes and stream.read(1):
+                    raise InputError(f"{self.name} unpacks to more than {most_bytes >> 20:,} MB")
         if data is None and self.name == "-":
             self.name, self._data = "standard input", sys.stdin.buffer.read()
         elif data is None and not (self.path.is_file() or self.path.is_dir()):
@@ -111,4 +118,5 @@ class Source:
                 raise InputError(f"cannot read {self.name}: {error.strerror}") from None
             if reader is None:
                 raise
-            raise InputError(f"{self.name} is not valid {reader}, or is truncated: {error}") from None
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise InputError(f"{self.name} is not valid {reader}, or is truncated: {cause}") from None

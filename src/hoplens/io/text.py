@@ -17,7 +17,7 @@ from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from hoplens.io.dialect import QUOTED, Dialect, without_networkx_data
 from hoplens.io.spreadsheet import unguarded
 
-BLOCK_CHARS = 1 << 21
+BLOCK_CHARS = 1 << 20
 
 
 class Block(NamedTuple):

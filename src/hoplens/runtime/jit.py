@@ -14,7 +14,7 @@ import threading
 import types
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,8 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished 
 class Kernel:
     """Decorator: run the function as machine code, without the GIL and without bounds checks."""
 
+    fastmath: ClassVar[set[str]] = set()
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function: Any = function
         self._variants: dict[tuple[Any, ...], Callable[..., Any]] = {}
@@ -49,11 +51,17 @@ class Kernel:
         if key not in self._variants:
             with _compiling:
                 if key not in self._variants:
-                    self._variants[key] = _compile(self._function, args)
+                    self._variants[key] = _compile(self._function, args, self.fastmath)
         return self._variants[key]
 
 
-def _compile(function: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+class SummingKernel(Kernel):
+    """A kernel whose sums may be taken in any order, so that LLVM can vectorise them."""
+
+    fastmath: ClassVar[set[str]] = {"reassoc", "contract"}
+
+
+def _compile(function: Any, args: tuple[Any, ...], fastmath: set[str]) -> Callable[..., Any]:
     import numba
 
     signature = tuple(
@@ -68,7 +76,9 @@ def _compile(function: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
     variant = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     variant.__qualname__ = f"{function.__name__}_{digest}"
 
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(variant)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True, _nrt=False)(
+        variant
+    )
     try:
         dispatcher.enable_caching()
         cached = any(Path(dispatcher.stats.cache_path).glob(f"*{digest}*"))

@@ -1,0 +1,1 @@
+"""The page: Python computes every value, and the modules in static/ draw them."""

@@ -1,0 +1,113 @@
+"""Starting the explorer."""
+
+from __future__ import annotations
+
+import html
+import sys
+import webbrowser
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from hoplens.engine.features import check_shape, features_of, is_sparse
+from hoplens.engine.rule import Rule, checked_rule
+from hoplens.errors import InputError, whole_number
+from hoplens.explorer.page import MOST_SAVED_NODES, standalone
+from hoplens.explorer.server import Server
+from hoplens.explorer.session import OWN, Session
+from hoplens.explorer.subject import Subject
+from hoplens.graph.graph import Graph, require_graph
+from hoplens.io.dataset import Dataset, numbered_columns
+from hoplens.io.output import checked_output, replacing
+
+
+class Explorer:
+    """A page that a notebook shows inline. `address` is None if the page is self-contained."""
+
+    def __init__(self, server: Server | None = None, page: str = "") -> None:
+        self._server, self._page = server, page
+        self.address = server.address if server else None
+
+    def close(self) -> None:
+        """Stop the server."""
+        if self._server:
+            self._server.close()
+
+    def _repr_html_(self) -> str:
+        content = f'src="{self.address}"' if self.address else f'srcdoc="{html.escape(self._page)}"'
+        return f'<iframe {content} title="hoplens explorer" style="width:100%;height:760px;border:0"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<Explorer at {self.address}>" if self.address else "<Explorer: a self-contained page>"
+
+
+def open_session(subject: Subject | str, rule: Rule, saved: bool) -> Session:
+    """A session that starts on a subject, or on the example of that name."""
+    own = None if isinstance(subject, str) else subject
+    settings = {"source": OWN if own else subject, **rule._asdict()}
+    return Session(own, settings, MOST_SAVED_NODES) if saved else Session(own, settings)
+
+
+def save_page(session: Session, path: Path) -> str:
+    page = standalone(session)
+    with replacing(path) as partial:
+        partial.write_text(page, "utf-8")
+    return page
+
+
+def serve(session: Session, port: int, browser: bool) -> None:
+    """Print the address, and serve until Ctrl-C."""
+    server = Server(session, port)
+    with suppress(KeyboardInterrupt):
+        print(server.address, flush=True)
+        if browser:
+            webbrowser.open(server.address)
+        server.wait()
+    server.close()
+
+
+def _subject(graph: Any, x: Any) -> Subject:
+    require_graph(graph)
+    names = None
+    if is_sparse(x):
+        check_shape((x := x.tocsr()).shape, graph.num_nodes)
+    elif x is not None:
+        graph, x, _, names = features_of(graph, x)
+    return Subject("your graph", Dataset(graph, x, [str(name) for name in names or numbered_columns(x)]))
+
+
+def explore(
+    graph: Graph | None = None,
+    x: Any = None,
+    *,
+    aggregate: str = "mean",
+    restart: float = 0.0,
+    include_self: bool = True,
+    port: int = 0,
+    browser: bool = True,
+    block: bool | None = None,
+    standalone_page: bool = False,
+    save: str | PathLike[str] | None = None,
+) -> Explorer | None:
+    """Open the explorer on a graph, or on six-nodes.
+
+    In a script it opens a browser and serves until Ctrl-C. In a notebook it returns the page, to be shown inline.
+
+    Args:
+        block: whether to serve until Ctrl-C; by default, unless in a notebook.
+        standalone_page: return a page that needs no server, for a notebook that runs on another machine.
+        save: write that page to this .html file.
+    """
+    if graph is None and x is not None:
+        raise InputError("x needs a graph")
+    rule, saved = checked_rule(aggregate, restart, include_self), standalone_page or save is not None
+    session = open_session("six-nodes" if graph is None else _subject(graph, x), rule, saved)
+    if saved:
+        return Explorer(
+            page=standalone(session) if save is None else save_page(session, checked_output(save, (), [".html"]))
+        )
+    if block is False or (block is None and "ipykernel" in sys.modules):
+        return Explorer(Server(session, whole_number(port, "port")))
+    serve(session, whole_number(port, "port"), browser)
+    return None

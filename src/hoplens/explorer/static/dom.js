@@ -1,0 +1,31 @@
+// Making elements. Text always goes in as text.
+
+export const $ = (id) => document.getElementById(id);
+
+const NAMESPACES = {
+  html: "http://www.w3.org/1999/xhtml",
+  svg: "http://www.w3.org/2000/svg",
+  math: "http://www.w3.org/1998/Math/MathML",
+};
+
+const maker = (kind) => (tag, attributes = {}, ...children) => {
+  const element = document.createElementNS(NAMESPACES[kind], tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "style") Object.assign(element.style, value);
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return element;
+};
+
+export const html = maker("html");
+export const svg = maker("svg");
+export const math = maker("math");
+
+export function showError(message) {
+  $("error").hidden = !message;
+  $("error-text").textContent = message;
+}
+
+export const calm = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
