@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ["one_round", "reading", "choosing", "explorer"]
+ALL = ["one_round", "reading", "choosing", "explorer", "layers", "papers"]
 
 names = sys.argv[1:] or ALL
 if unknown := set(names) - set(ALL):

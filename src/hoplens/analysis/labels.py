@@ -183,3 +183,24 @@ def supervision(graph: Graph, labels: Any, split: Any = None, *, task: str | Non
     if np.bincount(codes[train]).max() >= _UNBALANCED * len(train):
         metric = "ROC AUC" if len(classes) == 2 else "balanced accuracy"
     return Supervision(codes, classes, train, validation, test, metric, tuple(notes))
+
+
+def score_predictions(graph: Graph, labels: Any, split: Any, prediction: Any, metric: str) -> dict[str, float | None]:
+    """The scores of a prediction (labels, probabilities, classes) on the validation and test nodes, if any."""
+    scores: dict[str, float | None] = {"validation_score": None, "test_score": None}
+    if labels is None or split is None:
+        return scores
+    values, probabilities, classes = prediction
+    (codes, found), parts = _encoded(labels), _given_parts(graph, split)
+    if classes is None:
+        truth, outputs = _as_numbers(found), values[:, None]
+    else:  # a class that the model does not know is one that it always gets wrong
+        places = {str(name): i for i, name in enumerate(classes)}
+        truth, outputs = np.array([places.get(str(name), len(classes)) for name in found]), probabilities
+    if truth is not None and len(truth):
+        rows = [np.flatnonzero((parts == part) & (codes >= 0)) for part in range(3)]
+        known = Supervision(truth[codes], classes, rows[0], rows[1], rows[2], metric, ())
+        scores = {
+            name: known.score(outputs[r], r) if len(r) else None for name, r in zip(scores, rows[1:], strict=True)
+        }
+    return scores

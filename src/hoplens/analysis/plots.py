@@ -71,3 +71,16 @@ def plot_diagnosis(diagnosis: Diagnosis, choice: Choice | None) -> Plot:
     if choice is not None:
         mark(figure.axes[0], choice.rounds, choice.scores[choice.rounds], f"chosen: {choice.rounds}")
     return figure
+
+
+def plot_depths(runs: Sequence[Mapping[str, Any]], metric: str, best: int) -> Plot:
+    """The score beside the smoothing, for networks of several depths."""
+    keys = {f"Validation {metric}": "validation_score", "energy": "energy", "rank": "rank"}
+    places, depths = range(len(runs)), [run["layers"] for run in runs]
+    figure = panels({title: [run[key] for run in runs] for title, key in keys.items()}, places, "layers")
+    for axes in figure.axes:
+        axes.set_xticks(places, depths)
+    if runs[0]["test_score"] is not None:
+        figure.axes[0].plot(places, [run["test_score"] for run in runs], "--", color=GREY, label="test")
+    mark(figure.axes[0], depths.index(best), runs[depths.index(best)]["validation_score"], f"best: {best}")
+    return figure

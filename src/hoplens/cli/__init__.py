@@ -11,6 +11,7 @@ from hoplens import __version__
 from hoplens.cli.diagnose import diagnose
 from hoplens.cli.explore import explore
 from hoplens.cli.info import info
+from hoplens.cli.networks import predict, train
 from hoplens.cli.propagate import propagate
 from hoplens.cli.terminal import note
 from hoplens.errors import InputError
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (propagate, info, diagnose, explore):
+for command in (propagate, info, diagnose, explore, train, predict):
     app.command()(command)
 
 
@@ -47,6 +48,11 @@ def main(args: list[str] | None = None) -> None:
     try:
         app(args, prog_name="hoplens")
     except InputError as error:
+        note(f"error: {error}")
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        if error.name not in ("torch", "distributed"):
+            raise
         note(f"error: {error}")
         sys.exit(2)
     except MemoryError as error:

@@ -86,7 +86,7 @@ class Plan:
 
         `watch(first, stop)` is called on the working thread as each range of rows is finished.
         """
-        if len(self.ranges) == 1 and watch is None:
+        if watch is None and (len(self.ranges) == 1 or (threads == 1 and len(self.ranges) < 16)):
             return self._kernel(*self._fixed, x, start, restart, out, 0, len(x))
 
         def work(rows: tuple[int, int]) -> bool:

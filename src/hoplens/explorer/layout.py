@@ -71,7 +71,7 @@ def _forces(matrix: Any, rng: np.random.Generator) -> Points:
     points = np.ascontiguousarray(points * 3 / points.std() + rng.normal(0, 0.1, points.shape))
     entries, order = matrix.tocoo(), rng.permutation(matrix.nnz)
     _refine(entries.row[order], entries.col[order], int(np.clip(7e6 / matrix.nnz, 15, 300)), points)
-    return _principal(points) * len(points) ** 0.5 / 2 / points.std()
+    return _principal(points) * len(points) ** 0.5 / 4 / points.std()
 
 
 def _ring(count: int) -> Points:

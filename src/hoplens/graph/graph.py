@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from itertools import count
 from typing import Any, NoReturn, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,8 @@ from hoplens.graph.report import Report
 from hoplens.runtime.buffers import frozen
 
 T = TypeVar("T")
+_serials = count(1)
+_living: WeakValueDictionary[int, Graph] = WeakValueDictionary()
 
 
 class Graph:
@@ -35,6 +39,7 @@ class Graph:
     directed: bool
     num_nodes: int
     report: Report
+    serial: int  # stands for the graph where only numbers can pass, as in a compiled torch model
     _ids: Ids | Callable[[], Ids] | None
     _derived: dict[Hashable, Any]
 
@@ -48,6 +53,14 @@ class Graph:
         vars(self).update(
             csr=csr, directed=directed, num_nodes=len(csr.offsets) - 1, report=report, _ids=ids, _derived={}
         )
+
+        _living[vars(self).setdefault("serial", next(_serials))] = self
+
+    @staticmethod
+    def by_serial(serial: int) -> Graph:
+        if serial not in _living:
+            raise InputError("the Graph no longer exists; keep a reference to it until the backward pass is done")
+        return _living[serial]
 
     def __setattr__(self, name: str, value: Any = None) -> NoReturn:
         raise AttributeError(f"a Graph is immutable, so {name!r} cannot change")

@@ -1,0 +1,17 @@
+"""Graph convolutional networks on the engine. This package needs the `torch` extra."""
+
+from importlib.util import find_spec
+
+if not (find_spec("torch") and find_spec("safetensors")):
+    raise ModuleNotFoundError(
+        'this needs PyTorch and safetensors: in a clone of hoplens, run pip install ".[torch]"', name="torch"
+    )
+
+from hoplens.nn.conv import GCNConv
+from hoplens.nn.functional import aggregate
+from hoplens.nn.gcn import GCN
+from hoplens.nn.model import Model, load
+from hoplens.nn.train import fit
+from hoplens.nn.watch import watch
+
+__all__ = ["GCN", "GCNConv", "Model", "aggregate", "fit", "load", "watch"]

@@ -1,0 +1,101 @@
+"""The GCN layer."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hoplens.errors import InputError, shown
+from hoplens.graph.graph import Graph
+from hoplens.nn import functional
+from hoplens.nn.sparse import SparseFeatures, linear
+
+_PYG_OPTIONS = {"aggr": ("add", "sum"), "flow": ("source_to_target", "target_to_source"), "node_dim": (-2,)}
+
+
+class _Linear(nn.Linear):
+    def reset_parameters(self) -> None:
+        nn.init.xavier_uniform_(self.weight)
+
+
+class _LazyLinear(nn.LazyLinear):
+    cls_to_become = _Linear
+
+    def reset_parameters(self) -> None:
+        if not self.has_uninitialized_params() and self.in_features:
+            nn.init.xavier_uniform_(self.weight)
+
+
+class GCNConv(nn.Module):
+    """One round of messages with learned weights: aggregate(x) @ W + b. It replaces PyG's by the import alone.
+
+    `forward` takes an edge index or a `hoplens.Graph`. `aggregate="mean"` gives the plain-mean layer.
+    docs/networks.md lists the few differences from PyG.
+
+    >>> import hoplens as hl
+    >>> graph, _ = hl.example("six-nodes")
+    >>> GCNConv(3, 8)(torch.ones(6, 3), graph).shape
+    torch.Size([6, 8])
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        improved: bool = False,
+        cached: bool = False,
+        add_self_loops: bool | None = None,
+        normalize: bool = True,
+        bias: bool = True,
+        *,
+        aggregate: str = "symmetric",
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        for name, value in options.items():
+            if value not in _PYG_OPTIONS.get(name, ()):
+                raise InputError(f"GCNConv does not support {name}={shown(value)}")
+        functional.check_aggregate(aggregate)
+        if not normalize and (add_self_loops or aggregate == "mean"):
+            raise InputError("normalize=False sums the neighbours alone: it takes no self-loops, and no 'mean'")
+        self.in_channels, self.out_channels, self.improved, self.cached = in_channels, out_channels, improved, cached
+        self.add_self_loops, self.normalize = normalize if add_self_loops is None else add_self_loops, normalize
+        self.aggregate, self.flow = aggregate if normalize else "sum", options.get("flow", "source_to_target")
+        self.lin = _Linear(in_channels, out_channels, False) if in_channels > 0 else _LazyLinear(out_channels, False)
+        self.bias = nn.Parameter(torch.zeros(out_channels)) if bias else None
+        if improved:
+            warnings.warn(
+                "as in PyG 2.8, improved=True has no effect on an edge_index without edge_weight", stacklevel=2
+            )
+
+    def reset_parameters(self) -> None:
+        self.lin.reset_parameters()
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+
+    def forward(self, x: Any, edge_index: Tensor | Graph, edge_weight: Tensor | None = None) -> Tensor:
+        if not isinstance(x, Tensor | SparseFeatures):
+            raise InputError(f"x must be one tensor, with a row for each node; received {type(x).__name__}")
+        is_graph = isinstance(edge_index, Graph)
+        own = self.add_self_loops * (2.0 if self.improved and (is_graph or edge_weight is not None) else 1.0)
+        if self.flow == "target_to_source":
+            edge_index = edge_index.transpose if isinstance(edge_index, Graph) else edge_index.flip(0)
+        if edge_weight is not None and edge_weight.dim() == 2 and edge_weight.shape[1] == 1:
+            edge_weight = edge_weight[:, 0]
+
+        def passed(h: Tensor) -> Tensor:
+            return functional.aggregate(h, edge_index, edge_weight, aggregate=self.aggregate, own_weight=own)
+
+        # The round and the product commute, so pass the messages on whichever side costs less.
+        if isinstance(x, Tensor) and x.layout == torch.strided and type(self.lin) is _Linear:
+            spared = torch.is_grad_enabled() and not x.requires_grad  # then no backward round is needed
+            if x.shape[-1] <= self.out_channels * (1 + spared):
+                return linear(passed(x), self.lin.weight, self.bias)
+        out = passed(x.times(self.lin.weight) if isinstance(x, SparseFeatures) else self.lin(x))
+        return out if self.bias is None else out + self.bias
+
+    def __repr__(self) -> str:
+        return f"GCNConv({self.in_channels}, {self.out_channels})"

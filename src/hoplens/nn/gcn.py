@@ -1,0 +1,154 @@
+"""A stack of GCN layers, with the known remedies for over-smoothing."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hoplens.errors import InputError, shown, whole_number
+from hoplens.graph.graph import Graph
+from hoplens.nn import functional
+from hoplens.nn.conv import GCNConv
+from hoplens.nn.dropout import dropout as drop
+from hoplens.nn.sparse import SparseFeatures, linear
+
+
+class GCNIIConv(nn.Module):
+    """((1 - alpha) * aggregate(h) + alpha * h0) @ ((1 - beta) * I + beta * W), from Chen et al. 2020."""
+
+    def __init__(self, channels: int, alpha: float, beta: float, aggregate: str) -> None:
+        super().__init__()
+        self.alpha, self.beta, self.aggregate = alpha, beta, aggregate
+        self.weight = nn.Parameter(torch.empty(channels, channels).uniform_(-(channels**-0.5), channels**-0.5))
+
+    def forward(self, h: Tensor, graph: Graph | Tensor, edge_weight: Tensor | None, start: Tensor) -> Tensor:
+        mixed = functional.aggregate(h, graph, edge_weight, aggregate=self.aggregate).lerp(
+            start.to(h.dtype), self.alpha
+        )
+        identity = torch.eye(len(self.weight), dtype=self.weight.dtype, device=self.weight.device)
+        return mixed @ identity.lerp(self.weight, self.beta)
+
+
+def pair_norm(h: Tensor) -> Tensor:
+    """Centre the rows and scale them to a mean squared length of 1, from Zhao and Akoglu 2020."""
+    h = h - h.mean(dim=0)
+    return h * (h.square().sum(dim=1).mean() + 1e-6).rsqrt()
+
+
+def drop_edges(graph: Graph | Tensor, weight: Tensor | None, rate: float, like: Tensor) -> tuple[Tensor, Tensor | None]:
+    """A random share of the edges, from Rong et al. 2020. The two directions of an edge go together."""
+    if isinstance(graph, Graph):
+        index, values = graph.derived("edge index", lambda: graph.to_edge_index(weights=True))  # type: ignore[union-attr]
+        weight = torch.from_numpy(values).to(like) if graph.weighted else None
+        graph = torch.from_numpy(index).to(like.device)
+    draws = torch.rand(2, int(graph.max()) + 1 if graph.numel() else 0, dtype=torch.float64, device=graph.device)
+    low, high = graph.min(dim=0).values, graph.max(dim=0).values
+    kept = ((draws[0, low] * draws[1, high] * 2**20).frac() >= rate) | (low == high)
+    return graph[:, kept], None if weight is None else weight[kept]
+
+
+class GCN(nn.Module):
+    """A graph convolutional network of any depth. It returns a row of scores for each node.
+
+    >>> import hoplens as hl
+    >>> graph, _ = hl.example("six-nodes")
+    >>> GCN(3, 16, 2, layers=8, residual=True)(torch.ones(6, 3), graph).shape
+    torch.Size([6, 2])
+
+    Args:
+        layers: how many rounds of messages. With 0 it is a network of two layers that ignores the graph.
+        dropout: of the hidden values, and of the input unless `input_dropout` is given.
+        residual: add each hidden layer's input to its output.
+        pair_norm: keep the spread between nodes constant after each hidden layer.
+        drop_edge: the share of the edges to leave out of each training step.
+        jumping_knowledge: "cat" or "max": a last linear layer reads all the layers' outputs.
+        initial_residual, identity_mapping: GCNII's alpha and lambda. Either one makes this a GCNII.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        hidden: int,
+        out_channels: int,
+        layers: int = 2,
+        *,
+        aggregate: str = "mean",
+        dropout: float = 0.5,
+        input_dropout: float | None = None,
+        bias: bool = True,
+        residual: bool = False,
+        pair_norm: bool = False,
+        drop_edge: float = 0.0,
+        jumping_knowledge: str | None = None,
+        initial_residual: float = 0.0,
+        identity_mapping: float = 0.0,
+    ) -> None:
+        super().__init__()
+        functional.check_aggregate(aggregate)
+        layers, hidden = whole_number(layers, "layers"), whole_number(hidden, "hidden", least=1)
+        self.dropout, self.input_dropout = dropout, dropout if input_dropout is None else input_dropout
+        self.residual, self.pair_norm, self.drop_edge, self.jumping_knowledge = (
+            residual,
+            pair_norm,
+            drop_edge,
+            jumping_knowledge,
+        )
+        shares = {
+            "dropout": dropout,
+            "input_dropout": self.input_dropout,
+            "drop_edge": drop_edge,
+            "initial_residual": initial_residual,
+        }
+        for name, share in shares.items():
+            if not 0 <= share < 1:
+                raise InputError(f"{name} must be from 0 to below 1; received {shown(share)}")
+        if not identity_mapping >= 0:
+            raise InputError(f"identity_mapping must be 0 or more; received {shown(identity_mapping)}")
+        if jumping_knowledge not in (None, "cat", "max"):
+            raise InputError(f"jumping_knowledge must be 'cat' or 'max'; received {shown(jumping_knowledge)}")
+
+        self.first = self.last = None
+        self.convs = nn.ModuleList()
+        if initial_residual or identity_mapping or not layers:
+            self.first = nn.Linear(in_channels, hidden)
+            betas = (math.log(identity_mapping / k + 1) if identity_mapping else 1.0 for k in range(1, layers + 1))
+            self.convs.extend(GCNIIConv(hidden, initial_residual, beta, aggregate) for beta in betas)
+        else:
+            sizes = [in_channels, *[hidden] * (layers - 1), hidden if jumping_knowledge else out_channels]
+            self.convs.extend(GCNConv(a, b, bias=bias, aggregate=aggregate) for a, b in pairwise(sizes))
+        if self.first is not None or jumping_knowledge:
+            self.last = nn.Linear(hidden * (max(layers, 1) if jumping_knowledge == "cat" else 1), out_channels)
+
+    def forward(self, x: Any, graph: Graph | Tensor, edge_weight: Tensor | None = None) -> Tensor:
+        """x is a dense or sparse tensor or a SciPy matrix; `graph` is a Graph or an edge index."""
+        like = next(self.parameters())
+        if hasattr(x, "tocsr") or (isinstance(x, Tensor) and x.layout != torch.strided):
+            x = SparseFeatures.of(x, like.device)
+        if self.training and self.drop_edge:
+            graph, edge_weight = drop_edges(graph, edge_weight, self.drop_edge, like)
+        rate = self.dropout * self.training
+        h, start, before, states = drop(x, self.input_dropout * self.training), [], None, []
+        if self.first is not None:
+            before = linear(h, self.first.weight, self.first.bias).relu()
+            h, start = drop(before, rate), [before]
+        for i, conv in enumerate(self.convs):
+            h = conv(h, graph, edge_weight, *start)
+            if self.last is None and i == len(self.convs) - 1:
+                return h
+            h = pair_norm(h) if self.pair_norm else h
+            if self.residual or self.jumping_knowledge:
+                before = h.relu() + before if self.residual and before is not None else h.relu()
+                states.append(before)
+                h = drop(before, rate)
+            else:
+                h = drop(h, rate, relu=True)
+        if self.jumping_knowledge and states:
+            h = drop(
+                torch.cat(states, dim=1) if self.jumping_knowledge == "cat" else torch.stack(states).amax(dim=0), rate
+            )
+        assert self.last is not None
+        return self.last(h)
