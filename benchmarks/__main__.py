@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ["one_round", "reading", "choosing", "explorer", "layers", "papers"]
+ALL = ["one_round", "reading", "choosing", "explorer", "layers", "papers", "out_of_core", "many_entries"]
 
 names = sys.argv[1:] or ALL
 if unknown := set(names) - set(ALL):

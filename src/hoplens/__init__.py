@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from hoplens.analysis.local import explain, influence
     from hoplens.analysis.measures import effective_rank, energy, remaining, variance
     from hoplens.analysis.rate import rate
+    from hoplens.disk import propagate_to_disk
     from hoplens.engine.propagate import history, propagate
     from hoplens.errors import InputError
     from hoplens.explorer.explore import explore
     from hoplens.graph.graph import Graph
+    from hoplens.io.convert import convert
     from hoplens.io.dataset import read, read_dataset, read_graph
     from hoplens.io.examples import example
 
@@ -28,6 +30,7 @@ _HOMES = {
     "Graph": "graph.graph",
     "InputError": "errors",
     "choose_rounds": "analysis.choose",
+    "convert": "io.convert",
     "diagnose": "analysis.diagnose",
     "effective_rank": "analysis.measures",
     "energy": "analysis.measures",
@@ -38,6 +41,7 @@ _HOMES = {
     "influence": "analysis.local",
     "limit": "analysis.limit",
     "propagate": "engine.propagate",
+    "propagate_to_disk": "disk",
     "rate": "analysis.rate",
     "read": "io.dataset",
     "read_dataset": "io.dataset",
@@ -49,6 +53,7 @@ __all__ = [
     "Graph",
     "InputError",
     "choose_rounds",
+    "convert",
     "diagnose",
     "effective_rank",
     "energy",
@@ -59,6 +64,7 @@ __all__ = [
     "influence",
     "limit",
     "propagate",
+    "propagate_to_disk",
     "rate",
     "read",
     "read_dataset",

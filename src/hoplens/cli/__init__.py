@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from hoplens import __version__
+from hoplens.cli.convert import convert
 from hoplens.cli.diagnose import diagnose
 from hoplens.cli.explore import explore
 from hoplens.cli.info import info
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (propagate, info, diagnose, explore, train, predict):
+for command in (propagate, info, diagnose, explore, train, predict, convert):
     app.command()(command)
 
 

@@ -22,6 +22,7 @@ Restart = Annotated[
     float, Option(metavar="SHARE", help="The share of the starting values to mix back in at each round.")
 ]
 IncludeSelf = Annotated[bool, Option(help="Count the node itself among its neighbours.")]
+Memory = Annotated[str | None, Option(metavar="SIZE", help="A cap such as 4GB. [default: what is available]")]
 Task = Annotated[str | None, Option(metavar="KIND", help="Whether the labels are classes or numbers.")]
 PlotFile = Annotated[str | None, Option(metavar="FILE", help="Draw the result: .png, .svg or .pdf.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds everything that is random.")]
@@ -68,13 +69,11 @@ class Inputs:
         inputs = (self.edges, self.nodes, self.features, *more)
         return None if path is None else checked_output(path, inputs, suffixes)
 
-    def load(self) -> "Dataset":
-        """Read the input, and print its report."""
+    def load(self, read: Callable[..., "Dataset"] | None = None) -> "Dataset":
+        """Read the input, by default with `read_dataset`, and print its report."""
         from hoplens.io.dataset import read_dataset
         from hoplens.io.examples import example_dataset
-        from hoplens.runtime.jit import compile_listeners
 
-        compile_listeners[:] = [_announce_compiling]
         if self.example is not None:
             given = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
             if clashing := [name for name in given if name not in ("example", "label")]:
@@ -83,10 +82,14 @@ class Inputs:
             return example_dataset(self.example)
         if self.edges is None:
             raise InputError("give an edge list, or try --example six-nodes")
-        dataset = read_dataset(self.edges, nodes=self.nodes, features=self.features, **self.options())
-        for line in dataset.graph.report.lines():
-            note(f"note: {line}")
+        dataset = (read or read_dataset)(self.edges, nodes=self.nodes, features=self.features, **self.options())
+        print_report(dataset.graph)
         return dataset
+
+
+def print_report(graph: Any) -> None:
+    for line in graph.report.lines():
+        note(f"note: {line}")
 
 
 def _announce_compiling() -> None:
@@ -104,6 +107,9 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**values: Any) -> None:
+        from hoplens.runtime.jit import compile_listeners
+
+        compile_listeners[:] = [_announce_compiling]
         if values.get("threads") is not None:
             import os
 

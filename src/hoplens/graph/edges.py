@@ -25,6 +25,19 @@ class Edges(NamedTuple):
     def all_ids(self) -> Ids:
         return np.arange(self.num_nodes) if self.ids is None else self.ids
 
+    def renumbered(self, rows: NDArray[Any], ids: Ids | None, count: int) -> Edges:
+        """The same edges among `count` nodes, of which node i is now rows[i]."""
+        if is_range(rows):
+            return self._replace(num_nodes=count, ids=ids)
+        return self._replace(num_nodes=count, ids=ids, sources=rows[self.sources], targets=rows[self.targets])
+
+
+def without_zero_weights(sources: NDArray[Any], targets: NDArray[Any], weights: Any) -> tuple[Any, Any, Any]:
+    if weights is None or weights.all():
+        return sources, targets, weights
+    kept = weights > 0
+    return sources[kept], targets[kept], weights[kept]
+
 
 def checked_weights(weights: Any, count: int, place: Callable[[int], str] = "edge {}".format) -> NDArray[Any] | None:
     """The weights as float64. `place(i)` says where weight i came from."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hoplens.errors import InputError, counted, shown
 from hoplens.graph import convert
 from hoplens.graph.csr import Csr, build_csr
-from hoplens.graph.edges import Edges, number_edges
+from hoplens.graph.edges import Edges, number_edges, without_zero_weights
 from hoplens.graph.ids import Finder, Ids, as_ids
 from hoplens.graph.report import Report
 from hoplens.runtime.buffers import frozen
@@ -50,10 +50,11 @@ class Graph:
         for array in csr:
             if array is not None:
                 frozen(array)
-        vars(self).update(
-            csr=csr, directed=directed, num_nodes=len(csr.offsets) - 1, report=report, _ids=ids, _derived={}
-        )
+        vars(self)["csr"] = csr
+        self._begin(len(csr.offsets) - 1, ids, directed, report)
 
+    def _begin(self, num_nodes: int, ids: Ids | Callable[[], Ids] | None, directed: bool, report: Report) -> None:
+        vars(self).update(num_nodes=num_nodes, _ids=ids, directed=directed, report=report, _derived={})
         _living[vars(self).setdefault("serial", next(_serials))] = self
 
     @staticmethod
@@ -196,18 +197,10 @@ class Graph:
 
 def build(edges: Edges, directed: bool) -> Graph:
     """The graph of numbered edges, with its report."""
-    sources, targets, weights = edges.sources, edges.targets, edges.weights
-    if weights is not None and not weights.all():
-        kept = weights > 0
-        sources, targets, weights = sources[kept], targets[kept], weights[kept]
+    sources, targets, weights = without_zero_weights(edges.sources, edges.targets, edges.weights)
     csr = build_csr(edges.num_nodes, sources, targets, weights, directed)
-    loops = int(np.count_nonzero(sources == targets))
-    report = edges.report.adding(
-        merged=len(sources) - loops - len(csr.senders) // (1 if directed else 2),
-        loops=loops,
-        zero_weights=len(edges.sources) - len(sources),
-        isolated=csr.count_isolated(directed),
-    )
+    loops, distinct = int(np.count_nonzero(sources == targets)), len(csr.senders) // (1 if directed else 2)
+    report = edges.report.built(len(edges.sources), len(sources), loops, distinct, csr.count_isolated(directed))
     return Graph(csr, edges.ids, bool(directed), report)
 
 

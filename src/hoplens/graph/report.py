@@ -28,6 +28,10 @@ class Report:
         """A copy with more notes, and with these fields set."""
         return replace(self, notes=(*self.notes, *notes), **counts)
 
+    def built(self, listed: int, kept: int, loops: int, distinct: int, isolated: int) -> Report:
+        """A copy with what became of the `listed` edges, of which `kept` had a weight above zero."""
+        return replace(self, zero_weights=listed - kept, loops=loops, merged=kept - loops - distinct, isolated=isolated)
+
     def lines(self) -> list[str]:
         """The report in words; empty when all is well."""
         facts = [

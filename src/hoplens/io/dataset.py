@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -29,6 +31,11 @@ class Dataset:
     labels: NDArray[Any] | None = None  # texts, with None for an unlabelled node
     split: NDArray[Any] | None = None
 
+    def padded(self) -> Dataset:
+        """With rows of missing values for the nodes that only the edges name."""
+        labels, split = (_padded(values, self.graph, None) for values in (self.labels, self.split))
+        return Dataset(self.graph, _padded(self.x, self.graph, np.nan), self.columns, labels, split)
+
     def features(self) -> Any:
         """x, which must exist."""
         if self.x is None:
@@ -48,9 +55,12 @@ class Dataset:
 
 def read_graph(edges: File, **options: Any) -> Graph:
     """Read a graph from an edge list or a graph file. The options are those of `read_dataset`."""
-    chosen = _options(options)
-    found, _, doubtful = _read_edges(_source(edges, chosen), chosen)
-    return build(_settled(found, edges, doubtful, None), chosen.directed)
+    chosen = checked_options(options)
+    source = as_source(edges, chosen)
+    if source.format == "hop":
+        return _read_stored(source, None, None, chosen).graph
+    found, _, doubt = _read_edges(source, chosen)
+    return build(doubt(found, None) if doubt else found, chosen.directed)
 
 
 def read(edges: File, *, nodes: File | None = None, features: File | None = None, **options: Any) -> tuple[Graph, Any]:
@@ -72,22 +82,47 @@ def read_dataset(edges: File, *, nodes: File | None = None, features: File | Non
         options: the command line's flags, as keywords: directed, source, target, weight, unweighted, header,
             nodes_header, id, columns, label, split, encoding, decimal, sheet, nodes_sheet.
     """
+    return read_unpadded(edges, nodes=nodes, features=features, **options).padded()
+
+
+def read_unpadded(edges: File, *, nodes: File | None = None, features: File | None = None, **options: Any) -> Dataset:
+    """As `read_dataset`, but with no rows for the nodes that only the edges name, so mapped features stay mapped."""
+    chosen = checked_options(options)
+    source = as_source(edges, chosen)
+    if source.format == "hop":
+        return _read_stored(source, nodes, features, chosen)
+    found, attributes, doubt = _read_edges(source, chosen)
+    found, attach = join_nodes(found, nodes, features, chosen, attributes, doubt)
+    return attach(build(found, chosen.directed))
+
+
+def join_nodes(
+    found: Any,
+    nodes: File | None,
+    features: File | None,
+    options: ReadOptions,
+    attributes: Any = None,
+    doubt: Any = None,
+) -> tuple[Any, Callable[[Graph], Dataset]]:
+    """Read the nodes' files, and number the edges (in memory or streamed) to match them.
+
+    Returns those edges, and a call that makes the data set once their graph is built.
+    """
     from hoplens.io.matrices import read_matrix
     from hoplens.io.node_table import node_table, read_node_table
 
-    chosen = _options(options)
-    found, attributes, doubtful = _read_edges(_source(edges, chosen), chosen)
-    matrix = None if features is None else read_matrix(_source(features, chosen))
-    if matrix is not None and chosen.columns is not None:
+    matrix = None if features is None else read_matrix(as_source(features, options))
+    if matrix is not None and options.columns is not None:
         raise InputError("--columns picks columns of the node table, so it cannot go with --features")
     table = None
     if nodes is not None:
-        table = read_node_table(_source(nodes, chosen), chosen, found.all_ids(), matrix is None)
+        table = read_node_table(as_source(nodes, options), options, found.all_ids(), matrix is None)
     elif attributes is not None:
-        table = node_table(attributes, chosen, matrix is None)
-    elif named := [name for name in ("id", "columns", "label", "split") if getattr(chosen, name) is not None]:
+        table = node_table(attributes, options, matrix is None)
+    elif named := [name for name in ("id", "columns", "label", "split") if getattr(options, name) is not None]:
         raise InputError(f"--{named[0]} names a column of the node table; give one with --nodes")
-    found = _settled(found, edges, doubtful, None if table is None else table.ids)
+    if doubt:
+        found = doubt(found, None if table is None else table.ids)
 
     if table is not None:
         if matrix is not None and matrix.shape[0] != len(table.ids):
@@ -95,54 +130,51 @@ def read_dataset(edges: File, *, nodes: File | None = None, features: File | Non
         found = _in_table_order(found, table)
     elif matrix is not None:
         found = _as_row_numbers(found, matrix.shape[0])
-    graph = build(found, chosen.directed)
     x, columns = (table.x, table.columns) if table and matrix is None else (matrix, numbered_columns(matrix))
     labels, split = (table.labels, table.split) if table else (None, None)
-    return Dataset(graph, _padded(x, graph, np.nan), columns, _padded(labels, graph, None), _padded(split, graph, None))
+    return found, lambda graph: Dataset(graph, x, columns, labels, split)
 
 
-def _options(options: dict[str, Any]) -> ReadOptions:
+def _read_stored(source: Source, nodes: File | None, features: File | None, options: ReadOptions) -> Dataset:
+    """A store serves as it is, unless the nodes' files ask for other nodes or another order."""
+    from hoplens.io.streamed import stored_edges
+
+    graph = source.stored_graph()
+    if nodes is None and features is None and options == ReadOptions(directed=options.directed and graph.directed):
+        return Dataset(graph)
+    found, attach = join_nodes(stored_edges(graph, options), nodes, features, options)
+    return attach(graph.reporting(found.report) if found.stored else build(found.in_memory(), graph.directed))
+
+
+def checked_options(options: dict[str, Any]) -> ReadOptions:
     if unknown := options.keys() - {option.name for option in fields(ReadOptions)}:
         raise TypeError(f"unexpected keyword arguments: {examples(sorted(unknown))}")
     return ReadOptions(**options)
 
 
-def _source(file: File, options: ReadOptions) -> Source:
+def as_source(file: File, options: ReadOptions) -> Source:
     return file if isinstance(file, Source) else Source(file, encoding=options.encoding)
 
 
-def _read_edges(source: Source, options: ReadOptions) -> tuple[Edges, Any, bool]:
-    """The edges, a table of the nodes' attributes if the file has any, and whether edge 0 may be a header."""
+def _read_edges(source: Source, options: ReadOptions) -> tuple[Edges, Any, Any]:
+    """The edges, a table of the nodes' attributes if the file has any, and, if edge 0 may be a header, who decides."""
     from hoplens.io.table import TABLE_FORMATS
 
     if source.format in TABLE_FORMATS:
-        from hoplens.io.edge_list import read_edge_list
+        from hoplens.io.edge_list import read_edge_list, settle_first_row
 
         edges, doubtful = read_edge_list(source, options)
-        return edges, None, doubtful
+        return edges, None, partial(settle_first_row, source.name) if doubtful else None
     if source.format in ("npy", "npz", "mtx"):
         from hoplens.io.matrices import read_matrix_edges
 
-        return read_matrix_edges(source, options), None, False
+        return read_matrix_edges(source, options), None, None
     from hoplens.io.graph_files import read_graph_file
 
-    return *read_graph_file(source, options), False
+    return *read_graph_file(source, options), None
 
 
-def _settled(edges: Edges, file: File, doubtful: bool, table_ids: Any) -> Edges:
-    from hoplens.io.edge_list import settle_first_row
-
-    name = file.name if isinstance(file, Source) else str(file)
-    return settle_first_row(edges, name, table_ids) if doubtful else edges
-
-
-def _renumbered(edges: Edges, rows: NDArray[Any], ids: Any, count: int) -> Edges:
-    if np.array_equal(rows, np.arange(len(rows))):
-        return edges._replace(num_nodes=count, ids=ids)
-    return edges._replace(num_nodes=count, ids=ids, sources=rows[edges.sources], targets=rows[edges.targets])
-
-
-def _in_table_order(edges: Edges, table: Any) -> Edges:
+def _in_table_order(edges: Any, table: Any) -> Any:
     from hoplens.io.id_columns import alike
 
     rows, ids = match(*alike(table.ids, edges.all_ids()), table.name)
@@ -157,16 +189,18 @@ def _in_table_order(edges: Edges, table: Any) -> Edges:
         missing_cells=0 if table.x is None else int(np.count_nonzero(np.isnan(table.x))),
         skipped_columns=table.skipped,
     )
-    return _renumbered(edges, rows, ids, len(ids))._replace(report=report)
+    return edges.renumbered(rows, ids, len(ids))._replace(report=report)
 
 
-def _as_row_numbers(edges: Edges, count: int) -> Edges:
+def _as_row_numbers(edges: Any, count: int) -> Any:
     """Without a table, the ids must be the matrix's row numbers."""
+    if edges.ids is None and edges.num_nodes == count:
+        return edges
     ids = edges.all_ids()
     if ids.dtype != object and ((ids >= 0) & (ids < count)).all():
-        return _renumbered(edges, ids, None, count)
+        return edges.renumbered(ids, None, count)
     if ids.dtype != object and len(ids) == count and (ids.min(), ids.max()) == (1, count):
-        return _renumbered(edges, ids - 1, np.arange(1, count + 1), count)
+        return edges.renumbered(ids - 1, np.arange(1, count + 1), count)
     outside = (value for value in ids.tolist() if not (isinstance(value, int) and 0 <= value < count))
     raise InputError(
         f"the features have {count:,} rows, so the ids must be within 0..{count - 1} or exactly 1..{count}; "

@@ -147,7 +147,7 @@ def header_note(name: str, cells: Any, is_header: bool, flag: str = "header") ->
     return f"{name}: took {examples(cells)} for data, since such an id occurs elsewhere (--{flag} if not)"
 
 
-def settle_first_row(edges: Edges, name: str, table_ids: Ids | None) -> Edges:
+def settle_first_row(name: str, edges: Edges, table_ids: Ids | None) -> Edges:
     """Keep a doubtful first row if one of its values is an id elsewhere; else drop it, as a header."""
     ids, first = edges.all_ids(), [edges.sources[0], edges.targets[0]]
     rest = edges.sources[1:], edges.targets[1:]

@@ -40,24 +40,25 @@ def writing(target: Any) -> Iterator[None]:
         raise InputError(f"cannot write {target}: {cause}. Any earlier file of that name is unchanged") from None
 
 
-def publish(finished: Path, target: Path) -> None:
+def publish(finished: Path, target: Path, flush: bool = True) -> None:
     """Give a finished file its final name."""
-    with finished.open("rb+") as file:
-        os.fsync(file.fileno())
+    if flush:
+        with finished.open("rb+") as file:
+            os.fsync(file.fileno())
     if target.exists():
         shutil.copymode(target, finished)
     finished.replace(target.resolve())
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def replacing(target: Path, flush: bool = True) -> Iterator[Path]:
     """A path to write to. It becomes `target` only if the block finishes."""
     partial = target.resolve().with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
     try:
         with writing(target):
             partial.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666)
             yield partial
-            publish(partial, target)
+            publish(partial, target, flush)
     finally:
         if partial.exists():
             partial.unlink()

@@ -13,9 +13,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from hoplens.errors import InputError, shown
+
+if TYPE_CHECKING:
+    from hoplens.io.store import StoredGraph
 
 _FORMATS = (
     ("parquet", rb"PAR1[^\n,;\t ]"),
@@ -31,7 +34,7 @@ _FORMATS = (
     ("json", rb'\s*\{\s*"'),
     ("gml", rb"((Creator|Version|#)[^\r\n]*|\s)*?graph\s*\["),
 )
-_BY_EXTENSION = ("sif", "gml", "graphml", "gexf", "json", "mtx")
+_BY_EXTENSION = ("sif", "gml", "graphml", "gexf", "json", "mtx", "hop")
 
 
 class Source:
@@ -78,6 +81,17 @@ class Source:
         """The content as text, with every line ending read as a newline."""
         with self.open() as stream, io.TextIOWrapper(stream, self.encoding) as text:
             yield text
+
+    def size(self) -> int:
+        return self.path.stat().st_size if self._data is None else len(self._data)
+
+    def stored_graph(self) -> StoredGraph:
+        from hoplens.io.store import StoredGraph
+
+        if self._data is not None or self._zipped:
+            raise InputError(f"{self.name} is a stored graph, which must be named as a plain file to be mapped")
+        with self.blamed():
+            return StoredGraph(self.path)
 
     def seekable(self) -> Any:
         """The path if a library can read the content from there, else the content in memory."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hoplens.io.arrow import text_buffers, to_numpy
+from hoplens.io.arrow import from_texts, text_buffers, to_numpy
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.simd import at, prefetch_item
 
@@ -97,9 +97,15 @@ class TextIds:
         self.count = _number(offsets, data, codes, self._slots, self._starts, self._store, self.count)
         return codes
 
+    def _texts(self) -> Any:
+        return pa.LargeStringArray.from_buffers(self.count, pa.py_buffer(self._starts), pa.py_buffer(self._store))
+
+    def has(self, text: str) -> bool:
+        return pc.any(pc.is_in(self._texts(), value_set=from_texts([text]))).as_py()
+
     def ascending(self) -> tuple[Any, NDArray[np.int32]]:
         """The texts in ascending order, and the place there of each number."""
-        texts = pa.LargeStringArray.from_buffers(self.count, pa.py_buffer(self._starts), pa.py_buffer(self._store))
+        texts = self._texts()
         order = pc.sort_indices(texts)
         places = np.empty(self.count, np.int32)
         places[to_numpy(order, np.int64)] = np.arange(self.count)

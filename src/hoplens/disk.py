@@ -1,0 +1,124 @@
+"""Rounds from disk to disk, on this machine or on a cluster."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.engine.features import as_array, check_shape, features_of, is_sparse, is_table
+from hoplens.engine.rounds import Progress
+from hoplens.engine.rule import Rule, checked_rule
+from hoplens.errors import InputError, examples, whole_number
+from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.ids import as_ids
+from hoplens.io.dataset import Dataset, numbered_columns
+from hoplens.io.matrices import read_matrix
+from hoplens.io.output import checked_output
+from hoplens.io.source import Source
+from hoplens.io.write import RESULT_SUFFIXES
+from hoplens.runtime.resources import mapping_of
+from hoplens.slabs.run import Written, round_paths, run_job, this_process
+from hoplens.slabs.slab import Job
+from hoplens.slabs.workspace import workspace
+
+
+def _chosen_rows(graph: Graph, only: Any) -> NDArray[Any]:
+    ids = as_ids(only, "only")
+    if graph.num_nodes and isinstance(graph.ids_at(np.zeros(1, int))[0], str):
+        ids = ids.astype(str).astype(object)
+    rows = graph.positions(ids)
+    if (rows < 0).any():
+        raise InputError(f"--only names ids that are not in the graph: {examples(ids[rows < 0])}")
+    return rows
+
+
+def run_on_disk(
+    load: Callable[[Path], Dataset],
+    output: Path | None,
+    inputs: Sequence[Any],
+    rule: Rule,
+    rounds: int,
+    *,
+    memory: Any,
+    scheduler: Any,
+    every_round: bool,
+    only: Any,
+    progress: Progress | None,
+) -> tuple[Dataset, Written]:
+    """Run a job on what `load` gives, which may keep files in the folder that it is told."""
+    if output is None and (every_round or only is not None or scheduler is not None):
+        raise InputError("--every-round, --only and --scheduler need an output: -o FILE")
+    paths = {} if output is None else round_paths(output, rounds, every_round)
+    for path in paths.values():
+        checked_output(path, inputs, RESULT_SUFFIXES)
+    start: Callable[[Any], Any] = this_process
+    if scheduler is not None:
+        from hoplens.cluster import on_cluster
+
+        start = partial(on_cluster, scheduler)
+    with ExitStack() as stack:
+        folder = stack.enter_context(workspace(output)) if output else None
+        dataset = load(folder or Path(stack.enter_context(TemporaryDirectory(prefix="hoplens-", dir=os.curdir))))
+        x, rows = dataset.features(), None if only is None else _chosen_rows(dataset.graph, only)
+        if not dataset.columns:
+            raise InputError("the features have no columns")
+        job = Job(
+            dataset.graph, x[:, None] if x.ndim == 1 else x, dataset.columns, rule, rounds, tuple(paths), rows, folder
+        )
+        return dataset, run_job(job, stack.enter_context(start(memory)), paths, x.ndim == 1, progress)
+
+
+def propagate_to_disk(
+    graph: Graph,
+    x: Any,
+    output: str | PathLike[str],
+    *,
+    rounds: int = 1,
+    aggregate: str = "mean",
+    restart: float = 0.0,
+    include_self: bool = True,
+    memory: Any = None,
+    scheduler: Any = None,
+    every_round: bool = False,
+    only: Any = None,
+    progress: Progress | None = None,
+) -> Written:
+    """`propagate`, for features that do not fit in memory: slabs of columns take all their rounds in turn.
+
+    A run that was killed goes on from its finished slabs, if its inputs and options are the same.
+
+    Args:
+        graph: any Graph; a stored one (see `convert`) takes almost no memory.
+        x: the path of a .npy or sparse .npz file, or any features that `propagate` takes.
+        output: a .npy, .parquet or .csv file.
+        memory: a cap such as "4GB" on this process, or on each worker. The default is what is available.
+        scheduler: a Dask `Client`, a scheduler's address, or "local". The workers need the same paths.
+        every_round: write out.round0.npy, out.round1.npy, ... in place of out.npy.
+        only: the ids of the nodes to write, in the order wanted.
+
+    Returns:
+        `.paths`, and the `.variance` of each round, over all nodes.
+    """
+    require_graph(graph)
+    rule, names = checked_rule(aggregate, restart, include_self), None
+    inputs: list[Any]
+    if isinstance(x, str | PathLike):
+        inputs, x = [x], read_matrix(Source(x))
+    else:
+        inputs = [getattr(mapping_of(x), "filename", None)]
+        if is_table(x):
+            graph, x, _, names = features_of(graph, x)
+        x = x.tocsr() if is_sparse(x) else as_array(x)
+    check_shape(x.shape, graph.num_nodes)
+    dataset = Dataset(graph, x, [str(name) for name in names or numbered_columns(x)])
+    options = {"memory": memory, "scheduler": scheduler, "every_round": every_round, "only": only, "progress": progress}
+    return run_on_disk(lambda _: dataset, Path(output), inputs, rule, whole_number(rounds, "rounds"), **options)[1]

@@ -1,0 +1,95 @@
+"""Memory and disk: how much there is, how much is wanted, and giving mapped pages back."""
+
+from __future__ import annotations
+
+import mmap
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from hoplens.errors import InputError, shown
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_LIBRARIES = 260_000_000  # what Python takes with NumPy, Arrow and Numba loaded and at work
+_SLACK = 60_000_000
+
+
+def parse_size(size: Any) -> int:
+    """Bytes, from a number or from text such as '4GB' (4,000,000,000) or '512MiB'."""
+    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d\d?)?) ?(?:([kmgt])(i?))?b?", str(size).strip().lower())
+    if not match or not float(match[1]):
+        raise InputError(f"memory must be a size such as 4GB or 512MiB; received {shown(size)}")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " "))
+
+
+def size_text(size: float) -> str:
+    """Rounded up, so that it can be given back as a cap."""
+    return f"{-(-size // 1e7) / 100:g}GB" if size >= 1e9 else f"{-(-size // 1e6):g}MB"
+
+
+def _container_room() -> list[int]:
+    """What is left under each memory limit of this process's control groups, version 2 or 1."""
+    rooms = []
+    lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
+    for _, controllers, place in (line.split(":", 2) for line in lines):
+        if controllers not in ("", "memory"):
+            continue
+        names = ("memory.limit_in_bytes", "memory.usage_in_bytes") if controllers else ("memory.max", "memory.current")
+        for group in (Path(place), *Path(place).parents):
+            folder = _CGROUPS / controllers / str(group).lstrip("/")
+            with suppress(OSError, ValueError):  # no such group here, or no limit
+                limit, used = (int((folder / name).read_text()) for name in names)
+                cached = re.findall(r"(?m)^(?:in)?active_file (\d+)", (folder / "memory.stat").read_text())
+                rooms.append(limit - used + sum(map(int, cached)))
+    return rooms
+
+
+def available_memory() -> int:
+    """The bytes that this process can still take, within a container's limit too."""
+    return min([psutil.virtual_memory().available, *_container_room()])
+
+
+class Budget(NamedTuple):
+    """A cap on a process's resident memory, and the part of it that is taken before the work starts."""
+
+    cap: int
+    taken: int
+    given: bool  # by the user
+
+    @staticmethod
+    def of(memory: Any = None) -> Budget:
+        resident = psutil.Process().memory_info().rss
+        cap = resident + int(0.85 * available_memory()) if memory is None else parse_size(memory)
+        return Budget(cap, max(resident, _LIBRARIES) + _SLACK, memory is not None)
+
+    @property
+    def room(self) -> int:
+        return self.cap - self.taken
+
+    def require(self, size: float, what: str) -> None:
+        if size > self.room:
+            have = f"the cap is {size_text(self.cap)}" if self.given else f"only {size_text(self.cap)} are available"
+            raise InputError(f"{what} needs at least {size_text(1.02 * (self.taken + size))} of memory, but {have}")
+
+
+def require_disk(folder: Path, size: float, what: str) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise InputError(f"{what} needs {size_text(size)} of disk in {folder}, but only {size_text(free)} are free")
+
+
+def mapping_of(array: Any) -> Any:
+    """The np.memmap that holds an array's file, or None. One with changes of its own does not count."""
+    while array is not None and not isinstance(getattr(array, "base", None), mmap.mmap):
+        array = getattr(array, "base", None)
+    return array if getattr(array, "mode", "c") != "c" else None
+
+
+def release(array: Any) -> None:
+    """Drop a mapped file's pages from this process. They stay in the system's cache, so they return quickly."""
+    if (mapped := mapping_of(array)) is not None and hasattr(mmap, "MADV_DONTNEED"):
+        mapped.base.madvise(mmap.MADV_DONTNEED)

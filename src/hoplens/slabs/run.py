@@ -1,0 +1,97 @@
+"""A whole job: plan the slabs, run those that are not finished, and publish the results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens import __version__
+from hoplens.engine.features import Matrix, is_sparse, working_type
+from hoplens.engine.moments import mean_variance
+from hoplens.engine.rounds import Progress
+from hoplens.io.output import publish
+from hoplens.io.store import StoredGraph
+from hoplens.runtime.resources import Budget, require_disk
+from hoplens.slabs.assemble import assemble, result_rows
+from hoplens.slabs.slab import Job, run_slab, slab_width
+from hoplens.slabs.workspace import Slab, fingerprint, finished_slabs
+
+_BYTES_PER_CELL = {".csv": 22, ".parquet": 9}  # at most, about
+
+
+class Workers(NamedTuple):
+    """Who runs the slabs: how many at once, within what memory each, and how."""
+
+    number: int
+    budget: Budget
+    threads: int | None
+    run: Callable[[Job, Sequence[Slab], Progress | None], Iterator[tuple[Slab, Matrix]]]
+
+
+def this_process(memory: Any) -> AbstractContextManager[Workers]:
+    def run(job: Job, slabs: Sequence[Slab], progress: Progress | None) -> Iterator[tuple[Slab, Matrix]]:
+        return ((slab, run_slab(job, slab, progress)) for slab in slabs)
+
+    return nullcontext(Workers(1, Budget.of(memory), None, run))
+
+
+@dataclass(frozen=True)
+class Written:
+    paths: list[Path]  # one for each round that was kept
+    variance: list[float]  # from round 0
+    slabs: int
+    resumed: int  # how many of them an earlier run had finished
+
+
+def round_paths(output: Path, rounds: int, every_round: bool) -> dict[int, Path]:
+    """out.npy; or out.round0.npy, out.round1.npy and so on."""
+    if not every_round:
+        return {rounds: output}
+    return {k: output.with_name(f"{output.stem}.round{k}{output.suffix}") for k in range(rounds + 1)}
+
+
+def _identity(job: Job) -> str:
+    graph, x = job.graph, job.x
+    stored = graph.fingerprint if isinstance(graph, StoredGraph) else None
+    arrays = [job.rows, *([] if stored else graph.csr), *([x.data, x.indices, x.indptr] if is_sparse(x) else [x])]
+    return fingerprint((__version__, stored, x.shape, job.rule, job.rounds, job.kept), arrays)
+
+
+def _open_slabs(columns: int, done: Sequence[Slab], width: int) -> list[Slab]:
+    edges = [Slab(0, 0), *sorted(done), Slab(columns, columns)]
+    gaps = [(before.stop, after.first) for before, after in pairwise(edges)]
+    return [Slab(first, min(first + width, stop)) for start, stop in gaps for first in range(start, stop, width)]
+
+
+def _require_disk(job: Job, folder: Path, slabs: Sequence[Slab], suffix: str) -> None:
+    cells, itemsize = result_rows(job) * len(job.kept), working_type(job.x.dtype).itemsize
+    results = (job.x.shape[1] + (suffix != ".npy")) * _BYTES_PER_CELL.get(suffix, itemsize)
+    require_disk(folder, cells * (itemsize * sum(slab.stop - slab.first for slab in slabs) + results), "this run")
+
+
+def run_job(job: Job, workers: Workers, paths: dict[int, Path], is_vector: bool, progress: Progress | None) -> Written:
+    job, columns, folder = job._replace(threads=workers.threads), job.x.shape[1], job.folder
+    width = min(slab_width(job, workers.budget), -(-columns // workers.number))
+    done: dict[Slab, NDArray[Any]] = finished_slabs(folder, _identity(job), job.kept) if folder else {}
+    resumed, slabs = len(done), _open_slabs(columns, list(done), width)
+    if folder and paths:
+        _require_disk(job, folder, slabs, paths[job.rounds].suffix.lower())
+    if progress:
+        progress(job.rounds * sum(slab.stop - slab.first for slab in done) / columns)
+    done.update(workers.run(job, slabs, progress))
+    if folder:
+        results = {k: folder / f"result{k}" for k in paths}
+        for k, result in results.items():
+            with result.open("wb") as file:
+                assemble(file, paths[k].suffix, job, folder, sorted(done), k, is_vector)
+        for k, result in results.items():  # only once all are whole
+            publish(result, paths[k])
+    variances = np.hstack([done[slab] for slab in sorted(done)])
+    return Written(list(paths.values()), [mean_variance(row) for row in variances], len(done), resumed)

@@ -1,0 +1,105 @@
+"""One slab: read its columns, pass its rounds, write its files. The same code runs here and on a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.engine.features import Features, Matrix, is_sparse, working_type
+from hoplens.engine.rounds import Progress, Rounds
+from hoplens.engine.rule import Rule
+from hoplens.graph.graph import Graph
+from hoplens.runtime.buffers import empty
+from hoplens.runtime.resources import Budget, release
+from hoplens.runtime.threads import MOST_IN_FLIGHT, parallel_map, spans, thread_count
+from hoplens.slabs.workspace import Slab, save_part, save_slab
+
+BLOCK_BYTES = 1 << 22
+_WORKING_BYTES = 50_000_000
+_BYTES_PER_THREAD = 12_000_000  # a block of the features, or a range of the graph, and the pages around it
+
+
+class Job(NamedTuple):
+    graph: Any  # a Graph
+    x: Any  # a matrix: mapped, sparse or in memory. Nodes beyond its last row have missing values
+    names: Sequence[str]
+    rule: Rule
+    rounds: int
+    kept: tuple[int, ...]  # the rounds to write
+    rows: NDArray[Any] | None  # the nodes to write; None: all
+    folder: Path | None
+    threads: int | None = None
+
+
+def slab_width(job: Job, budget: Budget) -> int:
+    """The most columns that a slab can have within the budget."""
+    count, itemsize = job.graph.num_nodes, working_type(job.x.dtype).itemsize
+    buffers = 1 + min(job.rounds, 2 if job.rule.restart else 1)
+    per_node = 36 + 12 * (job.rule.aggregate == "symmetric") + 20 * job.graph.weighted  # offsets and coefficients
+    fixed = _WORKING_BYTES + _BYTES_PER_THREAD * thread_count(job.threads) + per_node * count
+    budget.require(fixed + buffers * count * itemsize, "a slab of one column")
+    width = (budget.room - fixed) // max(buffers * count * itemsize, 1)
+    line = 64 // itemsize  # rows of whole cache lines are the fastest
+    return width if width >= job.x.shape[1] or width < line else width // line * line
+
+
+def _read_columns(job: Job, slab: Slab) -> Matrix:
+    x, values = job.x, empty((job.graph.num_nodes, slab.stop - slab.first), working_type(job.x.dtype))
+    values[x.shape[0] :] = np.nan
+
+    def copy(part: slice) -> None:
+        block = x[part, slab.first : slab.stop]
+        values[part] = block.toarray() if is_sparse(block) else block
+        release(x)
+
+    rows = BLOCK_BYTES // (x.shape[1] * values.itemsize)
+    if not is_sparse(x) and x.flags.f_contiguous and x.shape[1] > 1:  # few columns at a time, to touch few pages
+        for column in range(slab.first, slab.stop):
+            for part in spans(x.shape[0], BLOCK_BYTES // values.itemsize):
+                values[part, column - slab.first] = x[part, column]
+                release(x)
+    else:
+        parallel_map(copy, spans(x.shape[0], rows), min(thread_count(job.threads), MOST_IN_FLIGHT))
+    return values
+
+
+def in_own_order(graph: Graph) -> Graph:
+    """The graph, never to be reordered: that would take a copy of its edges."""
+
+    def make() -> Graph:
+        plain = Graph(graph.csr, lambda: graph.ids, graph.directed, graph.report)
+        plain.derived("locality", lambda: None)
+        return plain
+
+    return graph.derived("in its own order", make)
+
+
+def run_slab(job: Job, slab: Slab, progress: Progress | None = None) -> Matrix:
+    """Returns the variance of each of the slab's columns, by round."""
+    graph, values = in_own_order(job.graph), _read_columns(job, slab)
+
+    def advance(done: float) -> None:
+        release(graph.csr.senders)  # mapped pages count as this process's memory
+        if progress:
+            progress(done * (slab.stop - slab.first) / job.x.shape[1])
+
+    features = Features(graph, values, np.asarray, job.names[slab.first : slab.stop])
+    passes = Rounds(features, job.rule, job.threads, measure=True, progress=advance)
+    if not job.rounds:
+        passes.check_input()
+    checks, spare = [], None
+    for k in range(job.rounds + 1):
+        if k:
+            out = empty(values.shape, values.dtype) if spare is None else spare
+            # The starting values serve as the second buffer, unless `restart` needs them.
+            spare, values = None if k == 1 and job.rule.restart else values, passes.step(values, out)
+        if job.folder and k in job.kept:
+            checks.append(save_part(job.folder, slab, k, values, job.rows))
+    variances = np.array(passes.variances)
+    if job.folder:
+        save_slab(job.folder, slab, variances, checks)
+    return variances

@@ -1,0 +1,124 @@
+"""The folder beside an output where finished slabs wait, so that a killed run can go on from them.
+
+Each slab has a file of its own for each round that is kept, so no two workers write to one file. Its
+record, written last, says that it is finished.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError
+from hoplens.io.output import replacing, writing
+from hoplens.runtime.resources import mapping_of
+from hoplens.runtime.threads import spans
+
+_MARK = "hoplens-job"
+_BLOCK = 1 << 22
+
+
+class Slab(NamedTuple):
+    first: int
+    stop: int
+
+    def record(self, folder: Path) -> Path:
+        return folder / f"slab-{self.first}-{self.stop}.json"
+
+    def part(self, folder: Path, k: int) -> Path:
+        return folder / f"slab-{self.first}-{self.stop}-round{k}.raw"
+
+
+def save_part(folder: Path, slab: Slab, k: int, values: NDArray[Any], rows: NDArray[Any] | None) -> int:
+    """Write a slab's values at round k, and return their checksum. That, not a flush, guards against a crash."""
+    check = 0
+    with replacing(slab.part(folder, k), flush=False) as partial, partial.open("wb") as file:
+        for part in spans(len(values if rows is None else rows), _BLOCK // values.strides[0]):
+            block = values[part] if rows is None else values[rows[part]]
+            check = zlib.crc32(block.data, check)
+            file.write(block.data)
+    return check
+
+
+def save_slab(folder: Path, slab: Slab, variances: NDArray[Any], checks: list[int]) -> None:
+    with replacing(slab.record(folder), flush=False) as partial:
+        partial.write_text(json.dumps({"slab": slab, "variances": variances.tolist(), "checks": checks}))
+
+
+def _checksum(path: Path) -> int:
+    check = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK):
+            check = zlib.crc32(block, check)
+    return check
+
+
+def fingerprint(settings: Any, arrays: Iterable[Any]) -> str:
+    """Changes whenever a job's result could: a mapped array stands for its file's size and times."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for array in (array for array in arrays if array is not None):
+        digest.update(repr((array.shape, array.dtype, array.strides)).encode())
+        if (mapped := mapping_of(array)) is not None and mapped.mode == "r" and mapped.filename:
+            status, place = os.stat(mapped.filename), mapped.offset + array.ctypes.data - mapped.ctypes.data
+            digest.update(repr((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, place)).encode())
+        else:
+            for part in spans(len(array), _BLOCK // max(array[:1].nbytes, 1)):
+                digest.update(np.ascontiguousarray(array[part]).data)
+    return digest.hexdigest()
+
+
+def finished_slabs(folder: Path, job: str, kept: Sequence[int]) -> dict[Slab, NDArray[Any]]:
+    """The variances of each slab that an earlier run of this very job finished. All else is removed."""
+    done: dict[Slab, NDArray[Any]] = {}
+    if (folder / _MARK).read_text() == job:
+        for path in sorted(folder.glob("slab-*.json")):
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                record = json.loads(path.read_text())
+                slab = Slab(*record["slab"])
+                apart = all(slab.stop <= other.first or other.stop <= slab.first for other in done)
+                if apart and record["checks"] == [_checksum(slab.part(folder, k)) for k in kept]:
+                    done[slab] = np.array(record["variances"])
+    whole = {path for slab in done for path in (slab.record(folder), *(slab.part(folder, k) for k in kept))}
+    for path in {*folder.glob("slab-*"), *folder.glob(".*.partial"), *folder.glob("result*")} - whole:
+        path.unlink()
+    (folder / _MARK).write_text(job)
+    return done
+
+
+@contextmanager
+def workspace(output: Path) -> Iterator[Path]:
+    """The output's folder, held against other runs. It goes at the end, unless a failure leaves finished slabs."""
+    folder = output.resolve().with_name(output.name + ".partial")
+    if folder.exists() and not (folder / _MARK).exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is in the way: this run keeps its slabs under that name")
+    with writing(output):
+        is_private = output.exists() and not output.stat().st_mode & 0o077
+        folder.mkdir(0o700 if is_private else 0o777, exist_ok=True)
+        mark = (folder / _MARK).open("a")
+    with mark:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"another run is writing {output}") from None
+        try:
+            with writing(output):
+                yield folder
+        except BaseException:
+            if not any(folder.glob("slab-*.json")):
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+    shutil.rmtree(folder, ignore_errors=True)
