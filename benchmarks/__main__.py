@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-ALL = ["one_round", "reading", "choosing", "explorer", "layers", "papers", "out_of_core", "many_entries"]
+ALL = [
+    "one_round",
+    "reading",
+    "choosing",
+    "explorer",
+    "layers",
+    "papers",
+    "out_of_core",
+    "many_entries",
+    "many_rounds",
+    "corners",
+    "start_up",
+]
 
 names = sys.argv[1:] or ALL
 if unknown := set(names) - set(ALL):

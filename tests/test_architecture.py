@@ -1,0 +1,30 @@
+"""Imports point the way that docs/architecture.md says."""
+
+import ast
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "src" / "hoplens"
+ONLY_IN = {"torch": "nn", "safetensors": "nn", "distributed": "cluster", "dask": "cluster", "typer": "cli"}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from ((prefix + alias.name).split(".") for alias in node.names)
+
+
+def test_direction_of_imports():
+    rows = re.findall(r"(?m)^\| `(\w+)` \|[^|]*\|([^|]*)\|$", (ROOT / "docs/architecture.md").read_text())
+    allowed, below = {"errors": set(), "text": set()}, {"errors", "text", "__version__"}
+    for part, others in rows:
+        allowed[part] = {*re.findall(r"\w+", others), part, "errors", "text", "__version__"}
+        below.add(part)
+        assert allowed[part] <= below, f"{part} is listed above a part that it imports"
+    for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("__*__.py")):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for top, *rest in imports(path):
+            assert ONLY_IN.get(top, part) == part, f"{path} imports {top}"
+            assert top != "hoplens" or (rest and rest[0] in allowed[part]), f"{path} imports {rest}"
