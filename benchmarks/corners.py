@@ -22,6 +22,7 @@ from hoplens.explorer.subject import Subject
 from hoplens.io.dataset import Dataset
 from hoplens.nn import aggregate
 
+np.seterr(invalid="ignore")  # the peer divides 0 by 0 where no value is known
 rng, leads = np.random.default_rng(0), {}
 
 

@@ -10,7 +10,8 @@ from scipy import sparse
 
 
 def mean_matrix(graph, dtype=np.float32):
-    matrix = (graph.to_scipy().T + sparse.eye_array(graph.num_nodes)).tocsr()
+    matrix = graph.to_scipy().T
+    matrix = (matrix + sparse.diags_array(1.0 * (matrix.diagonal() == 0))).tocsr()
     matrix.data /= np.repeat(matrix.sum(axis=1), np.diff(matrix.indptr))
     return matrix.astype(dtype)
 

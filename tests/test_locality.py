@@ -17,20 +17,22 @@ def visits(graph):
     return graph.derived("locality", None).visits(1, 1, None)
 
 
+@pytest.mark.parametrize("rounds", [5, 6, 7])
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
         ({}, {}),
+        ({"weighted": True, "directed": True}, {"aggregate": "symmetric", "include_self": False}),
         ({"weighted": True}, {"aggregate": "symmetric", "restart": 0.1}),
         ({"weighted": True}, {"aggregate": "max"}),
     ],
 )
-def test_reordering_changes_no_bit(kind, options, monkeypatch):
-    x = np.random.default_rng(1).random((30_000, 100), np.float32)
-    expected = hl.propagate(clustered(0.9, **kind), x, rounds=6, **options)
+def test_reordering_changes_no_bit(kind, options, rounds, monkeypatch):
+    x = np.random.default_rng(1).random((30_000, 128), np.float32)
+    expected = hl.propagate(clustered(0.9, **kind), x, rounds=rounds, **options)
     monkeypatch.setattr(locality, "CACHE_BYTES", 0)
     graph = clustered(0.9, **kind)
-    np.testing.assert_array_equal(hl.propagate(graph, x, rounds=6, **options), expected)
+    np.testing.assert_array_equal(hl.propagate(graph, x, rounds=rounds, **options), expected)
     assert sorted(visits(graph).order) == list(range(30_000))
 
 

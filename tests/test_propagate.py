@@ -60,6 +60,14 @@ def test_every_width(dtype):
         np.testing.assert_allclose(column_variances(x), x.var(axis=0, dtype=float), rtol=1e-5)
 
 
+@pytest.mark.parametrize("width", [1000, 1027, 1153])
+def test_bands_of_wide_rows(width):
+    graph = hl.Graph.from_edges(big_graph(3000)[0], nodes=3000)
+    x = np.random.default_rng(0).random((3000, width), np.float32)
+    expected = (graph.to_scipy() @ x + x) / (graph.degrees[:, None] + 1)
+    np.testing.assert_allclose(hl.propagate(graph, x), expected, rtol=1e-5)
+
+
 @pytest.mark.parametrize("aggregate", ["mean", "symmetric", "sum"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_float32_at_a_hub_with_a_million_neighbours(aggregate, weighted):

@@ -16,6 +16,7 @@ from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, examples, shown, whole_number
 from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.listed import listed_csr
 from hoplens.graph.neighbourhood import neighbourhood
 
 _SHOWN_TERMS = 12
@@ -148,7 +149,9 @@ def influence_vector(graph: Graph, row: int, rounds: int, rule: Rule) -> tuple[N
     near = neighbourhood(graph, row, rounds, whole_rim=rule.aggregate == "symmetric")
     start = np.zeros((len(near.rows), 1))
     start[near.centre] = 1
-    turned = operator_of(near.graph, rule.aggregate, rule.include_self).transposed(near.graph.transpose.csr)
+    csr = near.graph.csr
+    turned_csr = listed_csr(len(start), csr.receivers(), csr.senders, csr.weights, 0.0)
+    turned = operator_of(near.graph, rule.aggregate, rule.include_self).transposed(turned_csr)
     weights, plan = start, plan_for(turned, start, restarts=rule.restart > 0)
     for _ in range(rounds):
         weights, before = np.empty_like(start), weights

@@ -14,7 +14,7 @@ from hoplens.errors import InputError, examples
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
 from hoplens.graph.join import find_column, match, with_isolated
-from hoplens.runtime.buffers import row_major
+from hoplens.runtime.buffers import empty, row_major, take_rows
 
 _NEVER_FEATURES = ("label", "split")
 
@@ -52,7 +52,7 @@ def _in_graph_order(values: Matrix, rows: NDArray[np.int32] | None) -> Matrix:
     values = row_major(values, working_type(values.dtype))
     if rows is None:
         return values
-    ordered = values.take(rows, axis=0, mode="clip")
+    ordered = take_rows(values, rows, empty((len(rows), values.shape[1]), values.dtype))
     ordered[rows >= len(values)] = np.nan
     return ordered
 
@@ -62,7 +62,7 @@ def _in_table_order(values: Matrix, rows: NDArray[np.int32] | None) -> Matrix:
         return values
     nodes = np.empty_like(rows)
     nodes[rows] = np.arange(len(rows))
-    return values.take(nodes, axis=0)
+    return take_rows(values, nodes, empty(values.shape, values.dtype))
 
 
 def _feature_columns(names: list[Any], numeric: list[bool], id_at: int | None) -> list[int]:

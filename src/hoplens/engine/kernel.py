@@ -33,8 +33,8 @@ from hoplens.runtime.simd import (
     subtract,
 )
 
-BLOCK = 128  # a longer row is summed in blocks of this many entries, and the blocks with Kahan's method
-AHEAD = 20  # entries between fetching a neighbour's row and using it
+BLOCK = 192  # a longer row is summed in blocks of this many entries, and the blocks with Kahan's method
+AHEAD = 16  # entries between fetching a neighbour's row and using it
 
 
 class Variant(NamedTuple):
@@ -47,13 +47,14 @@ class Variant(NamedTuple):
     gaps: bool  # NaN is left out
     sign: int  # 1 for the maximum, -1 for the minimum, 0 for a sum
     restarts: bool
+    long: bool  # some row has more than BLOCK entries
     far: bool  # the features lie outside the nearest caches, so rows are fetched ahead
     ordered: bool  # row i of the CSR, of `own` and of `divisor` belongs to node order[i]
 
 
 @cache
 def round_kernel(variant: Variant) -> Kernel:
-    half, tiled, weighted, scaled, gaps, sign, restarts, far, ordered = variant
+    half, tiled, weighted, scaled, gaps, sign, restarts, long, far, ordered = variant
 
     @Kernel
     def one_round(
@@ -72,18 +73,22 @@ def round_kernel(variant: Variant) -> Kernel:
         out: Out,
         first: int,
         stop: int,
+        first_column: int,
+        last_column: int,
     ) -> bool:
-        """Compute rows first..stop of the CSR. False if a value was infinite, or NaN without `gaps`."""
+        """Compute rows first..stop of the CSR, for the tiles that start from first_column to last_column.
+
+        False if a value was infinite, or NaN without `gaps`.
+        """
         zero = filled(x, half, 0.0)
         span = span if half > 1 else 1
-        last_column = x.shape[1] - span
         last_entry = len(senders) - 1
         clean = True
         for row in range(first, stop):
             v = at(order, row) if ordered else row
             begin, end = at(offsets, row), at(offsets, row + 1)
             own_weight = at(own, row if len(own) > 1 else 0)
-            column = 0
+            column = first_column if tiled else 0
             while True:
                 if ordered:
                     soon = at(order, min(row + 2, stop - 1))
@@ -103,7 +108,7 @@ def round_kernel(variant: Variant) -> Kernel:
 
                 e = begin
                 while True:
-                    block_end = min(e + BLOCK, end)
+                    block_end = min(e + BLOCK, end) if long else end
                     while e < block_end:
                         if far:
                             coming = at(senders, min(e + AHEAD, last_entry))
@@ -124,14 +129,14 @@ def round_kernel(variant: Variant) -> Kernel:
                                 message = if_known(message, message, zero)
                             total = add_product(total, message, factor)
                         e = following(e)
-                    if e == end:
+                    if not long or e == end:
                         break
                     if not sign:  # move the block into `earlier`; what rounding drops stays behind
                         moved = add(earlier, total)
                         earlier, total = moved, add(subtract(earlier, moved), total)
                         moved = add(earlier_known, known)
                         earlier_known, known = moved, add(subtract(earlier_known, moved), known)
-                if end - begin > BLOCK:
+                if long and end - begin > BLOCK:
                     total, known = add(total, earlier), add(known, earlier_known)
 
                 if sign:

@@ -1,18 +1,20 @@
 """Visiting the nodes cluster by cluster, so that the rows which they read are already in cache.
 
-Only the order of the visits changes. Features stay where they are, and each node adds its neighbours in
-the same order as before, so the results keep their order and their bits.
+Each node adds its neighbours in the same order as before, so the results keep their bits.
 """
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.graph.csr import Csr
 from hoplens.graph.neighbourhood import entries_of
+from hoplens.runtime.buffers import take_rows
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.simd import at, following, prefetch_item
 from hoplens.runtime.threads import parallel_map, spans
@@ -23,9 +25,16 @@ _SWEEPS, _VOTERS = 8, 32
 _WINDOW = 1 << 14  # rows this close in the order share the cache
 
 
-class Visits(NamedTuple):
+@dataclass
+class Visits:
     order: NDArray[np.int32]  # row i of `csr` belongs to node order[i]
+    places: NDArray[np.int32]  # the inverse
     csr: Csr
+
+    @cached_property
+    def renumbered(self) -> Csr:
+        """`csr` with its senders named by their places too."""
+        return self.csr._replace(senders=take_rows(self.places, self.csr.senders, np.empty_like(self.csr.senders)))
 
 
 class Locality:
@@ -126,4 +135,6 @@ def _reordered(csr: Csr, threads: int | None) -> Visits | None:
         parallel_map(lambda p: _gather_rows(csr.offsets, values, order, offsets, out, p.start, p.stop), parts, threads)
         return out
 
-    return Visits(order, Csr(offsets, gathered(csr.senders), None if csr.weights is None else gathered(csr.weights)))
+    return Visits(
+        order, labels, Csr(offsets, gathered(csr.senders), None if csr.weights is None else gathered(csr.weights))
+    )

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.locality import Locality
+from hoplens.engine.locality import Locality, Visits
 from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
@@ -39,11 +39,27 @@ class Operator:
     scale: Vector | None = None
     locality: Locality | None = None  # None: never reorder
     plans: dict[Any, Any] = field(default_factory=dict)  # see plan.py
+    _renumbered: Operator | None = None
 
     @cached_property
     def makes_gaps(self) -> bool:
         """Whether some node has nothing to aggregate."""
         return not self.divisor.all()
+
+    @cached_property
+    def longest(self) -> int:
+        """The most entries in one row."""
+        return int(np.diff(self.csr.offsets).max(initial=0))
+
+    def renumbered(self, visits: Visits) -> Operator:
+        """The same round for features whose row i belongs to node visits.order[i]."""
+        if self._renumbered is None:
+            own, scale = self.own[visits.order] if len(self.own) > 1 else self.own, self.scale
+            csr = visits.renumbered if self.csr.weights is not None else visits.renumbered._replace(weights=None)
+            self._renumbered = Operator(
+                csr, self.aggregate, own, self.divisor[visits.order], None if scale is None else scale[visits.order]
+            )
+        return self._renumbered
 
     @cached_property
     def needs_float64(self) -> bool:

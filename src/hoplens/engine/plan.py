@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.engine import locality
-from hoplens.engine.kernel import Variant, round_kernel
+from hoplens.engine.kernel import BLOCK, Variant, round_kernel
 from hoplens.engine.locality import Visits
 from hoplens.engine.operator import Operator
 from hoplens.runtime.simd import tiling
@@ -50,7 +50,9 @@ class Plan:
         sign = {"max": 1, "min": -1}.get(operator.aggregate, 0)
         weighted, scaled = csr.weights is not None and not sign, operator.scale is not None
         far = count * width * dtype.itemsize > _NEAR_BYTES and width > 1
-        kernel = round_kernel(Variant(half, span < width, weighted, scaled, gaps, sign, restarts, far, bool(visits)))
+        variant = Variant(
+            half, span < width, weighted, scaled, gaps, sign, restarts, operator.longest > BLOCK, far, bool(visits)
+        )
 
         def by_row(values: NDArray[Any]) -> NDArray[Any]:
             return values[visits.order] if visits and len(values) > 1 else values
@@ -69,8 +71,12 @@ class Plan:
             span,
         )
         sample = np.empty((0, width), dtype)
-        self._kernel = kernel.compiled_for(*self._fixed, sample, sample, 0.0, sample, 0, 0)
-        self.ranges = row_ranges(csr.offsets, width * dtype.itemsize)
+        self._kernel = round_kernel(variant).compiled_for(*self._fixed, sample, sample, 0.0, sample, 0, 0, 0, 0)
+        # Of few nodes with very wide rows, a band of columns stays in cache while all the rows read it.
+        tiles = _NEAR_BYTES // max(count * span * dtype.itemsize, 1) if far else 0
+        band = min(tiles * span or width, width)
+        self._bands = [(min(c, width - span), min(c + band, width) - span) for c in range(0, width, band)]
+        self.ranges = row_ranges(csr.offsets, band * dtype.itemsize)
         self.in_order = visits is None  # whether a range of rows is a range of nodes
 
     def run(
@@ -86,16 +92,31 @@ class Plan:
 
         `watch(first, stop)` is called on the working thread as each range of rows is finished.
         """
-        if watch is None and (len(self.ranges) == 1 or (threads == 1 and len(self.ranges) < 16)):
-            return self._kernel(*self._fixed, x, start, restart, out, 0, len(x))
+        if (
+            watch is None
+            and len(self._bands) == 1
+            and (len(self.ranges) == 1 or (threads == 1 and len(self.ranges) < 16))
+        ):
+            return self._kernel(*self._fixed, x, start, restart, out, 0, len(x), *self._bands[0])
 
-        def work(rows: tuple[int, int]) -> bool:
-            clean = self._kernel(*self._fixed, x, start, restart, out, *rows)
+        def work(task: tuple[tuple[int, int], tuple[int, int]]) -> bool:
+            return self._kernel(*self._fixed, x, start, restart, out, *task[1], *task[0])
+
+        def finish(rows: tuple[int, int]) -> bool:
+            clean = work((self._bands[-1], rows))
             if watch:
                 watch(*rows)
             return clean
 
-        return all(parallel_map(work, self.ranges, threads))
+        earlier = parallel_map(work, list(product(self._bands[:-1], self.ranges)), threads)
+        return all(parallel_map(finish, self.ranges, threads)) and all(earlier)
+
+
+def visits_for(operator: Operator, x: Matrix, rounds_left: int, threads: int | None) -> Visits | None:
+    """The order in which to visit the nodes, or None for their own."""
+    if x.nbytes > locality.CACHE_BYTES and len(x) > _NEAR_BYTES // 512 and operator.locality:
+        return operator.locality.visits(x.shape[1] * x.itemsize, rounds_left, threads)
+    return None
 
 
 def plan_for(
@@ -107,9 +128,7 @@ def plan_for(
     threads: int | None = None,
 ) -> Plan:
     """The plan for the next round on features like x. With `gaps` it leaves NaN out."""
-    visits = None
-    if x.nbytes > locality.CACHE_BYTES and operator.locality:
-        visits = operator.locality.visits(x.shape[1] * x.itemsize, rounds_left, threads)
+    visits = visits_for(operator, x, rounds_left, threads)
     key = x.dtype, x.shape[1], gaps, restarts, visits is None
     plan = operator.plans.get(key)
     if plan is None:

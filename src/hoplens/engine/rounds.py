@@ -9,12 +9,13 @@ import numpy as np
 from hoplens.engine.features import FLOAT64, Features, Matrix, first_cell, refuse_infinite, refuse_missing
 from hoplens.engine.moments import column_variances, moments
 from hoplens.engine.operator import operator_of
-from hoplens.engine.plan import Watcher, plan_for
+from hoplens.engine.plan import Watcher, plan_for, visits_for
 from hoplens.engine.rule import Rule
 from hoplens.errors import InputError
-from hoplens.runtime.buffers import empty
+from hoplens.runtime.buffers import empty, take_rows
 
 Progress = Callable[[float], None]  # called with the number of rounds, or the part of one, just done
+_ROUNDS_TO_MOVE = 6  # from so many rounds on, moving the features into the order of visits and back pays
 
 
 class Rounds:
@@ -107,19 +108,32 @@ class Rounds:
             raise InputError(f"the values overflow {self._start.dtype} in round {self.done + 1}; {hint}")
         self._gaps = True
 
-    def run(self, rounds: int, out: Matrix | None = None, spare: Matrix | None = None) -> Matrix:
-        """The values after `rounds`, in `out`. Several rounds alternate between it and `spare`."""
+    def run(self, rounds: int, out: Matrix | None = None) -> Matrix:
+        """The values after `rounds`, in `out`. Several rounds alternate between it and one more buffer."""
         x = self._features.values
         if out is None:
             out = empty(x.shape, x.dtype)
+        if rounds == 1:
+            return self.step(x, out)
         if rounds == 0:
             self.check_input()
             out[:] = x
-        elif rounds > 1 and spare is None:
-            spare = empty(x.shape, x.dtype)
+            return out
+        spare, operator = empty(x.shape, x.dtype), self._operator
+        moves = rounds >= _ROUNDS_TO_MOVE and not self._rule.restart
+        visits = visits_for(operator, x, rounds, self._threads) if moves else None
+        if visits is None:
+            return self._alternate(x, rounds, out, spare)
+        self._operator = operator.renumbered(visits)
+        moved = take_rows(x, visits.order, out if rounds % 2 else spare, self._threads)
+        self._alternate(moved, rounds, spare, out)
+        self._operator = operator
+        return take_rows(spare, visits.places, out, self._threads)
+
+    def _alternate(self, x: Matrix, rounds: int, last: Matrix, other: Matrix) -> Matrix:
         for left in range(rounds, 0, -1):
-            x = self.step(x, out if left % 2 or spare is None else spare, left)
-        return out
+            x = self.step(x, last if left % 2 else other, left)
+        return last
 
     def each(self, rounds: int) -> Iterator[Matrix]:
         """The values at round 1, 2, ..., in two buffers that are used in turn."""

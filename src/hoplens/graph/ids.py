@@ -74,11 +74,12 @@ def distinct(*columns: Ids) -> Ids:
             return np.fromiter(sorted(found), object)
         except TypeError:
             return np.fromiter(found, object)
+    if sum(map(len, columns)) <= _STEP // 16:
+        return _sorted_unique(np.concatenate(columns))
     pieces = [column[part] for column in columns for part in spans(len(column), _STEP)]
     lows, highs = zip(*parallel_map(lambda piece: (int(piece.min()), int(piece.max())), pieces), strict=True)
     low, high = min(lows), max(highs)
-    count = sum(map(len, columns))
-    if count > _STEP // 16 and _is_compact(low, high, count):
+    if _is_compact(low, high, sum(map(len, columns))):
         seen = np.zeros(high - low + 1, bool)
         parallel_map(lambda piece: _mark(np.ascontiguousarray(piece), low, seen), pieces)
         return np.flatnonzero(seen) + low

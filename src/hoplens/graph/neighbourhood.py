@@ -33,8 +33,8 @@ def rings(csr: Csr, row: int, hops: int, most: float = np.inf) -> list[NDArray[n
     found = [seen := np.array([row])]
     while len(found) <= hops and len(found[-1]) and len(seen) < most:
         senders = distinct(csr.senders[entries_of(csr, found[-1])].astype(np.int64))
-        found.append(senders[~np.isin(senders, seen, assume_unique=True)])
-        seen = np.append(seen, found[-1])
+        found.append(senders[seen.take(seen.searchsorted(senders), mode="clip") != senders])
+        seen = np.sort(np.concatenate([seen, found[-1]]))
     return found
 
 

@@ -34,6 +34,13 @@ def row_major(matrix: NDArray[Any], dtype: DTypeLike, threads: int | None = None
     return copy
 
 
+def take_rows(values: NDArray[Any], rows: NDArray[Any], out: NDArray[Any], threads: int | None = None) -> NDArray[Any]:
+    """out[:] = values[rows], on several threads. A row beyond the last gives the last."""
+    parts = spans(len(rows), (1 << 20) // max(out[:1].nbytes, 1))
+    parallel_map(lambda part: values.take(rows[part], axis=0, out=out[part], mode="clip"), parts, threads)
+    return out
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """Make an array that we own read-only."""
     array.flags.writeable = False
