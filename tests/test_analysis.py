@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import reference
 from scipy import sparse
@@ -138,6 +139,35 @@ def test_denoising_and_numeric_labels():
     assert errors[hl.choose_rounds(graph, noisy, rounds=32).rounds] < 1.1 * min(errors)
     choice = hl.choose_rounds(graph, noisy, pd.Series(clean).sample(500, random_state=0))
     assert choice.metric == "R squared" and choice.test_score > 0.9 > choice.no_graph_score
+
+
+@pytest.mark.parametrize("form", ["id column", "index", "polars", "vectors", "masks"])
+def test_labels_beside_a_shuffled_table_stay_with_their_nodes_and_out_of_the_features(form):
+    graph, clean, noisy = noisy_ring(400)
+    y, part = (clean > 0).astype(int), np.resize(["train", "val", "test"], 400)
+    table = pd.DataFrame({"id": range(400), "x": noisy, "y": y, "part": part}).sample(
+        frac=1, random_state=0, ignore_index=True
+    )
+    by_id, polars = table.set_index("id"), pl.DataFrame(table.to_dict("list"))
+    arguments = {
+        "id column": (table, table.y, table.part),
+        "index": (by_id, by_id.y.sort_index(), by_id.part),
+        "polars": (polars, polars["y"], polars["part"]),
+        "vectors": (table[["id", "x"]], table.y.to_numpy(), table.part.tolist()),
+        "masks": (noisy, by_id.y, {name: by_id.part == name for name in ("train", "val", "test")}),
+    }[form]
+    np.testing.assert_array_equal(
+        hl.choose_rounds(graph, *arguments).scores, hl.choose_rounds(graph, noisy, y, part).scores
+    )
+
+
+def test_huge_sums_and_pandas_na():
+    graph, x = hl.example("karate")
+    labels = [pd.NA, *np.arange(1, 34) // 17]
+    large, plain = (
+        hl.choose_rounds(graph, values, labels, aggregate="sum", rounds=30) for values in (np.float32(x), x)
+    )
+    np.testing.assert_array_equal(large.scores, plain.scores)
 
 
 def test_cross_validation_against_its_formula():

@@ -63,6 +63,12 @@ def test_random_graphs_in_random_dialects(seed, file, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
+        ("#" * 60 + "\n# my graph [v2]\na b\nb c\n", PATH),
+        ("node2,node1\nnode1,node3\n", {("node2", "node1"): 1, ("node1", "node3"): 1}),
+        ("source,target\nsource,a\n", {("source", "a"): 1}),
+        ("Source Gene\tTarget Gene\na\tb\nb\tc\n", PATH),
+        ("caller,callee,start,end\na,b,100,160\nb,c,200,230\n", PATH),
+        ("source,target\n1,2\n#N/A,3\n", {("1", "2"): 1, ("#N/A", "3"): 1}),
         ("who,whom\na,b\nb,c\n", PATH),
         (",source,target\n0,a,b\n1,b,c\n", PATH),
         (",p,q\n0,a,b\n1,b,c\n", PATH),
@@ -184,6 +190,36 @@ def test_other_formats(tmp_path, file):
     assert edges_of(graph) == {("a", "b"): 1, ("a", "c"): 1} and graph.num_nodes == 4
 
 
+def test_headers_in_comments_and_rows_that_look_like_comments(file):
+    edges = file("e.csv", "# source,target\n1,2\n#2,9\n2,3\n")
+    dataset = hl.read_dataset(edges, nodes=file("n.csv", "#,age,label\n1,30,0\n2,40,1\n3,50,0\n"), header=True)
+    assert (dataset.graph.num_edges, dataset.columns) == (2, ["age"])
+    assert "'#2,9' were skipped as comments" in str(dataset.graph.report)
+
+
+def test_two_headers_do_not_vouch_for_each_other(file):
+    nodes = file("n.csv", "country,2019\nCH,1\nDE,2\nFR,3\n")
+    dataset = hl.read_dataset(file("e.csv", "country,partner\nCH,DE\nDE,FR\n"), nodes=nodes)
+    assert (dataset.graph.ids.tolist(), dataset.columns) == (["CH", "DE", "FR"], ["2019"])
+
+
+def test_a_leftover_index_is_not_taken_for_the_ids(file, tmp_path):
+    edges, table = file("e.csv", "0,1\n1,2\n"), pd.DataFrame({"node": [2, 0, 1], "x": [9.0, 0, 3]})
+    table.iloc[[1, 0, 2]].to_parquet(tmp_path / "n.parquet")
+    graph, x = hl.read(edges, nodes=tmp_path / "n.parquet")
+    assert (graph.ids.tolist(), x.tolist()) == ([0, 2, 1], [[0], [9], [3]])
+    for call in lambda: hl.read(edges, nodes=file("n.csv", table.to_csv())), lambda: hl.propagate(graph, table):
+        with pytest.raises(hl.InputError, match="'node'"):
+            call()
+
+
+def test_parquet_parts_of_different_types(file, tmp_path):
+    (tmp_path / "parts").mkdir()
+    pd.DataFrame({"id": [0], "x": [1]}).to_parquet(tmp_path / "parts/0.parquet")
+    pd.DataFrame({"id": [1], "x": [0.5]}).to_parquet(tmp_path / "parts/1.parquet")
+    assert hl.read(file("e.csv", "0,1\n"), nodes=tmp_path / "parts")[1].tolist() == [[1], [0.5]]
+
+
 def test_pickled_arrays_are_refused(tmp_path, file):
     np.save(tmp_path / "x.npy", np.array([{}, {}]))
     with pytest.raises(hl.InputError, match="pickled"):
@@ -194,6 +230,8 @@ def test_pickled_arrays_are_refused(tmp_path, file):
     ("content", "columns"),
     [
         ("a,0\nb,3\nc,9\n", ["2"]),
+        (",x\na,0\nb,3\nc,9\n", ["x"]),
+        ("Node ID\tx\na\t0\nb\t3\nc\t9\n", ["x"]),
         ("town,2026\na,0\nb,3\nc,9\n", ["2026"]),
         (",id,Label,x,split\n0,a,1,0,1\n1,b,2,3,1\n2,c,1,9,2\n", ["x"]),
         ("Survey,\n\nname,x\na,0\nb,3\nc,9\n", ["x"]),

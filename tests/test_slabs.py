@@ -72,7 +72,12 @@ def test_forms_of_features(job, narrow):
 
 def test_every_round_and_only_from_plain_files(cli, file):
     files = file("e.csv", "source,target\na,b\nb,7\n"), "--nodes", file("n.csv", "id,x\n7,9\nb,3\n")
-    for only in "a,7", file("ids.txt", "a\n7\n"), file("ids.csv", "n,id\n1,a\n2,7\n"):
+    for only in (
+        "a,7" + " " * 300,
+        file("index.csv", ",0\n0,a\n1,7\n"),
+        file("ids.txt", "a\n7\n"),
+        file("ids.csv", "n,id\n1,a\n2,7\n"),
+    ):
         result = cli(
             "propagate",
             *files,
@@ -122,7 +127,7 @@ def test_refusals_name_the_amount(job, cli, monkeypatch):
 
 def wait_for_a_slab():
     deadline = time.monotonic() + 120
-    while not list(Path("out.npy.partial").glob("slab-*.json")):
+    while not list(Path("out.npy.partial").glob("*/slab-*.json")):
         assert time.monotonic() < deadline
         time.sleep(0.005)
 
@@ -139,7 +144,7 @@ def test_a_killed_run_resumes_only_if_nothing_changed(job, change):
     assert not Path("out.npy").exists()
     if change == "features":
         np.save("x.npy", x := x + 1)
-    for part in Path("out.npy.partial").glob("*.raw") if change == "damage" else ():
+    for part in Path("out.npy.partial").glob("*/*.raw") if change == "damage" else ():
         part.write_bytes(bytes(part.stat().st_size))
     options = {"rounds": 400, "restart": 0.2 if change == "option" else 0.1}
     assert bool(hl.propagate_to_disk(graph, "x.npy", "out.npy", **options).resumed) == (change is None)

@@ -1,4 +1,6 @@
+import io
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +65,12 @@ def test_a_streamed_conversion_equals_reading_in_memory(seed, tmp_path, monkeypa
 )
 def test_a_doubtful_header_is_settled_alike(content, file, tmp_path):
     assert_same(hl.convert(file("e.csv", content), tmp_path / "g.hop"), hl.read_graph(tmp_path / "e.csv"))
+
+
+def test_a_pipe_is_converted_through_a_scratch_file(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"1,2\n2,3\n")))
+    assert cli("convert", "-", "-o", "g.hop", "--json").json["edges"] == 2
+    assert [path.name for path in Path().iterdir()] == ["g.hop"]
 
 
 def test_a_store_of_version_1_opens_in_every_command(cli, file):

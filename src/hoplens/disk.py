@@ -22,7 +22,7 @@ from hoplens.graph.graph import Graph, require_graph
 from hoplens.graph.ids import as_ids
 from hoplens.io.dataset import Dataset, numbered_columns
 from hoplens.io.matrices import read_matrix
-from hoplens.io.output import checked_output
+from hoplens.io.output import checked_output, writing
 from hoplens.io.source import Source
 from hoplens.io.write import RESULT_SUFFIXES
 from hoplens.runtime.resources import mapping_of
@@ -67,6 +67,7 @@ def run_on_disk(
         start = partial(on_cluster, scheduler)
     with ExitStack() as stack:
         folder = stack.enter_context(workspace(output)) if output else None
+        stack.enter_context(writing(output or "scratch files here"))
         dataset = load(folder or Path(stack.enter_context(TemporaryDirectory(prefix="hoplens-", dir=os.curdir))))
         x, rows = dataset.features(), None if only is None else _chosen_rows(dataset.graph, only)
         if not dataset.columns:

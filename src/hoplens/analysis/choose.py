@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.analysis.labels import Supervision, supervision
+from hoplens.analysis.labels import Supervision, beside_table, supervision
 from hoplens.analysis.limit import Limit
 from hoplens.analysis.measures import squared_distance
 from hoplens.analysis.probe import Probe
@@ -88,20 +88,18 @@ def choose_rounds(
     1
 
     Args:
-        labels: classes or numbers, None or NaN for an unlabelled node: a vector in the order of graph.ids,
-            or a dict or pandas Series by id.
+        labels: classes or numbers, None or NaN for an unlabelled node: a vector that follows the rows of x,
+            or a dict or pandas Series by id. A column of x that has the name of the labels is no feature.
         split: "train", "val", "test" or nothing for each node, in the same forms; or a dict from those
             three words to masks or lists of ids. The default is a seeded 60/20/20 split within each class.
         task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
     """
     rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
+    x, labels, split = beside_table(graph, x, labels, split)
     features = features_of(graph, x)
     if not features.values.size:
         raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
     if labels is not None:
-        by_id = hasattr(labels, "iloc") or isinstance(labels, dict)
-        if features.graph is not graph and not by_id:
-            raise InputError("the table has nodes that the graph lacks, so give the labels by id, as a Series or dict")
         return _by_labels(
             features, rule, rounds, supervision(features.graph, labels, split, task=task, seed=seed), progress
         )

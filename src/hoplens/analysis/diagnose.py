@@ -101,13 +101,16 @@ def diagnose(
         end = find_limit(features, rule, affordable_rounds(features))
     except NoLimit as error:
         notes.append(f"'remaining' is left out, as {error}")
-    return Diagnosis(*_measure(features, centre, rule, rounds, end, seed, progress), tuple(notes), features.graph)
+    measured = _measure(features, centre, rule, rounds, end, seed, progress)
+    if (np.diff(measured[1]) > 1e-9).any() and np.isnan(features.values).any():
+        notes.append("'remaining' counts only known values, so it rises while the missing ones fill")
+    return Diagnosis(*measured, tuple(notes), features.graph)
 
 
 def affordable_rounds(features: Features, work: float = _LIMIT_WORK) -> int:
     """How many rounds an iterated limit may take when it is a side dish."""
     entries = len(features.graph.csr.senders) + 8 * features.graph.num_nodes + 5000
-    return int(min(max(work / entries / max(features.values.shape[1], 8), 200), _LIMIT_ROUNDS))
+    return int(min(max(work / entries / max(features.values.shape[1], 8), 600), _LIMIT_ROUNDS))
 
 
 def _centred(features: Features, rule: Rule) -> tuple[Features, Matrix | None]:

@@ -68,16 +68,24 @@ def _area_under_curve(scores: NDArray[Any], positive: NDArray[np.bool_]) -> floa
     return float((others.searchsorted(own, "left") + others.searchsorted(own, "right")).mean() / 2 / len(others))
 
 
+@dataclass(frozen=True)
+class ById:
+    ids: NDArray[Any]
+    items: NDArray[Any]
+
+
 def by_node(graph: Graph, values: Any, what: str) -> NDArray[Any]:
     """A value for each node: from a vector in the graph's order, or by id from a dict or a pandas Series."""
     if hasattr(values, "iloc") and values.ndim == 1:
         from hoplens.engine.frames import index_ids
 
         ids, items = index_ids(graph, values), values.to_numpy(object, na_value=None)
+    elif isinstance(values, ById):
+        ids, items = values.ids, values.items
     elif isinstance(values, Mapping):
         ids, items = np.fromiter(values, object), np.fromiter(values.values(), object)
     else:
-        array = np.asarray(on_cpu(values), object if isinstance(values, list | tuple) else None)
+        array = _vector(values)
         if array.shape not in ((graph.num_nodes,), (graph.num_nodes, 1)) or (array.ndim == 2 and is_table(values)):
             raise InputError(f"{what} must be a vector of {graph.num_nodes}, one for each node; received {array.shape}")
         return array.ravel()
@@ -91,6 +99,43 @@ def by_node(graph: Graph, values: Any, what: str) -> NDArray[Any]:
     return ordered
 
 
+def beside_table(graph: Graph, x: Any, labels: Any, split: Any) -> tuple[Any, Any, Any]:
+    """If x is a table: take the labels' and the split's columns out of it, and tie what follows its rows to its ids."""
+    if not is_table(x):
+        return x, labels, split
+    from hoplens.engine.frames import row_ids, without_columns
+
+    ids = row_ids(graph, x)
+
+    def tied(values: Any) -> Any:
+        if isinstance(values, Mapping):  # of a split: masks follow the rows too, and lists of ids do not
+            return {key: tied(item) if np.ndim(item) and _is_mask(item) else item for key, item in values.items()}
+        has_own_ids = hasattr(values, "iloc") and not (hasattr(x, "iloc") and values.index.equals(x.index))
+        if ids is None or values is None or has_own_ids:
+            return values
+        items = values.to_numpy(object, na_value=None) if hasattr(values, "iloc") else _vector(values)
+        if items.shape != ids.shape:
+            raise InputError(f"labels and splits follow the table's {len(ids)} rows; received shape {items.shape}")
+        return ById(ids, items)
+
+    return without_columns(x, [getattr(values, "name", None) for values in (labels, split)]), tied(labels), tied(split)
+
+
+def _vector(values: Any) -> NDArray[Any]:
+    return np.asarray(on_cpu(values), object if isinstance(values, list | tuple) else None)
+
+
+def _is_mask(members: Any) -> bool:
+    return np.asarray(on_cpu(members)).dtype == bool
+
+
+def _is_known(value: Any) -> bool:
+    try:
+        return value is not None and bool(value == value) and value != ""
+    except TypeError:  # pandas's NA
+        return False
+
+
 def _encoded(values: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
     """Each value's place among the distinct ones (-1 if it is missing), and those, in order."""
     if values.dtype.kind in "biuf":
@@ -98,7 +143,7 @@ def _encoded(values: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
         distinct, codes[known] = np.unique(values[known], return_inverse=True)
         return codes, distinct.tolist()
     items = values.tolist()
-    found = [value for value in dict.fromkeys(items) if value is not None and value == value and value != ""]
+    found = [value for value in dict.fromkeys(items) if _is_known(value)]
     numbers = _as_numbers(found)
     found = sorted(found, key=str) if numbers is None else [found[i] for i in numbers.argsort(kind="stable")]
     places = {value: i for i, value in enumerate(found)}
@@ -114,12 +159,11 @@ def _as_numbers(values: list[Any]) -> NDArray[np.float64] | None:
 
 def _given_parts(graph: Graph, split: Any) -> NDArray[Any]:
     """For each node: 0 train, 1 validation, 2 test, -1 none."""
-    if isinstance(split, Mapping) and any(np.ndim(rows) for rows in split.values()):
+    if isinstance(split, Mapping) and any(isinstance(rows, ById) or np.ndim(rows) for rows in split.values()):
         parts = np.full(graph.num_nodes, -1)
         for name, members in split.items():
-            members = np.asarray(on_cpu(members))
-            is_mask = members.dtype == bool
-            rows = np.flatnonzero(by_node(graph, members, "a mask")) if is_mask else graph.positions(members)
+            is_mask = isinstance(members, ById) or _is_mask(members)
+            rows = np.flatnonzero(by_node(graph, members, "a mask")) if is_mask else graph.positions(on_cpu(members))
             if (rows < 0).any() or (parts[rows] >= 0).any():
                 raise InputError(f"the split's {shown(name)} holds a node that is unknown, or in another part too")
             parts[rows] = _part(name)
@@ -195,8 +239,12 @@ def score_predictions(graph: Graph, labels: Any, split: Any, prediction: Any, me
     if classes is None:
         truth, outputs = _as_numbers(found), values[:, None]
     else:  # a class that the model does not know is one that it always gets wrong
-        places = {str(name): i for i, name in enumerate(classes)}
-        truth, outputs = np.array([places.get(str(name), len(classes)) for name in found]), probabilities
+        keys: Any = _as_numbers([*classes, *found])  # "1" is the class 1.0
+        keys = (
+            [*map(str, [*classes, *found])] if keys is None or len(set(keys[: len(classes)])) < len(classes) else keys
+        )
+        places = {key: i for i, key in enumerate(keys[: len(classes)])}
+        truth, outputs = np.array([places.get(key, len(classes)) for key in keys[len(classes) :]]), probabilities
     if truth is not None and len(truth):
         rows = [np.flatnonzero((parts == part) & (codes >= 0)) for part in range(3)]
         known = Supervision(truth[codes], classes, rows[0], rows[1], rows[2], metric, ())

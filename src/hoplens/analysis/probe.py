@@ -80,7 +80,9 @@ class Probe:
             known = ~np.isnan(x[:, column])
             mean[column] = np.average(x[known, column], weights=weights[known]) if known.any() else np.nan
         centre = mean.astype(h.dtype)
-        solutions = ridge(self._weighted(self._prepared(x, centre)), self._y)
+        x = self._weighted(self._prepared(x, centre))
+        size = max(x.max(), -x.min()) or 1  # under 'sum' the squares would overflow
+        solutions = ridge(np.divide(x, size, out=x), self._y) / size
         x = self._prepared(h.take(labels.validation, axis=0), centre)
         scores = [labels.score(x @ solutions[:, i] + self._offset, labels.validation) for i in range(len(PENALTIES))]
         best = int(np.argmax(scores))

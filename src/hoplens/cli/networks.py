@@ -66,7 +66,6 @@ def train(
     with progress("training", len(depths)) as advance:
         models = [fit(dataset.graph, x, labels, split, progress=advance, **settings, **depth) for depth in depths]
     best = max(models, key=lambda each: (each.validation_score, -each.settings.layers))
-    runs = [_summary(each, dataset) for each in models]
     for line in best.notes:
         note(f"note: {line}")
     if paths[0]:
@@ -74,6 +73,7 @@ def train(
         note(f"wrote {paths[0]}")
     if paths[1]:
         _write(paths[1], best.predict(dataset.graph, dataset.x))
+    runs = [_summary(each, dataset) for each in models]
     if paths[2]:
         from hoplens.analysis.plots import plot_depths
 
@@ -107,7 +107,9 @@ def _summary(model: Model, dataset: Dataset) -> dict[str, Any]:
 
     network = model.network
     hidden = network.convs[-1:] if network.last is not None else network.convs[-2:][:1]
-    seen = watch(network, dataset.graph, *model.inputs(dataset.graph, dataset.x), layers=hidden).rows[-1]
+    seen = watch(network, dataset.graph, *model.inputs(dataset.graph, dataset.x), layers=hidden or [network.last]).rows[
+        -1
+    ]
     scores = {"validation_score": model.validation_score, "test_score": model.test_score}
     return {
         "layers": model.settings.layers,
@@ -151,7 +153,11 @@ def predict(
     if trained.directed and not inputs.directed and inputs.example is None:
         note("note: the model was trained on a directed graph, so this one is read as directed")
         inputs.directed = True
+    if not trained.weighted and inputs.weight is None and inputs.example is None:
+        inputs.unweighted = True  # as in training
     dataset = inputs.load()
+    if trained.weighted != dataset.graph.weighted:
+        note(f"note: the model was trained {'with' if trained.weighted else 'without'} edge weights, unlike this graph")
     names = _names(inputs, dataset)
     prediction = trained.predict(dataset.graph, dataset.features(), columns=names)
     if names and trained.columns and (unused := [name for name in names if name not in set(trained.columns)]):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.engine.features import FLOAT32, FLOAT64, Features, Matrix, check_shape, working_type
-from hoplens.errors import InputError, examples
+from hoplens.errors import InputError, examples, shown
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
 from hoplens.graph.join import find_column, match, with_isolated
@@ -23,11 +23,15 @@ def _is_pandas(table: Any) -> bool:
     return hasattr(table, "iloc")
 
 
+def _has_default_index(table: Any) -> bool:
+    return type(table.index).__name__ == "RangeIndex" and table.index.name is None
+
+
 def index_ids(graph: Graph, table: Any) -> Ids:
     """The ids in a pandas index. The default 0..n-1 counts as ids only if the graph's are those too."""
     index = table.index
     ids = as_ids(index.to_numpy(), "the index")
-    if type(index).__name__ == "RangeIndex" and index.name is None and is_range(ids):
+    if _has_default_index(table) and is_range(ids):
         inside = graph.ids.dtype != object and ((graph.ids >= 0) & (graph.ids < len(ids))).all()
         if not inside:
             raise InputError(
@@ -76,7 +80,7 @@ def _feature_columns(names: list[Any], numeric: list[bool], id_at: int | None) -
     return kept
 
 
-def _pandas_features(graph: Graph, table: Any) -> Features:
+def _pandas_features(graph: Graph, table: Any, ids: Ids) -> Features:
     import pandas as pd
 
     is_series = table.ndim == 1
@@ -84,7 +88,12 @@ def _pandas_features(graph: Graph, table: Any) -> Features:
     names, dtypes = list(frame.columns), list(frame.dtypes)
     id_at = find_column(names, "id")
     kept = _feature_columns(names, [dtype.kind in "biuf" for dtype in dtypes], id_at)
-    ids = index_ids(graph, frame) if id_at is None else as_ids(frame.iloc[:, id_at].to_numpy(), "the id column")
+    if id_at is None and not is_series and dtypes[0].kind in "iu" and _has_default_index(frame):
+        first = frame.iloc[:, 0].to_numpy()
+        if np.array_equal(np.sort(first), ids) and not np.array_equal(first, ids):
+            raise InputError(
+                f"are the ids the index, or the column {shown(names[0])}? Use set_index, or name the index"
+            )
     graph, rows, all_ids = _join(graph, ids)
     chosen = frame if len(kept) == len(names) else frame.iloc[:, kept]
     narrow = all(dtypes[i].kind == "f" and getattr(dtypes[i], "itemsize", 8) <= 4 for i in kept)
@@ -106,13 +115,35 @@ def _pandas_features(graph: Graph, table: Any) -> Features:
     return Features(graph, _in_graph_order(values, rows), restore, [names[i] for i in kept])
 
 
+def row_ids(graph: Graph, table: Any) -> Ids | None:
+    """The id of each row of a table; None for a column that has none."""
+    if _is_pandas(table):
+        id_at = None if table.ndim == 1 else find_column(list(table.columns), "id")
+        return index_ids(graph, table) if id_at is None else as_ids(table.iloc[:, id_at].to_numpy(), "the id column")
+    frame: Any = nw.from_native(table, eager_only=True, allow_series=True)
+    if isinstance(frame, nw.Series):
+        return None
+    id_at = find_column(frame.columns, "id") or 0
+    if not frame.columns or frame.schema[frame.columns[id_at]].is_float():
+        raise InputError(f"the table needs a column of ids, named 'id' or first; received {examples(frame.columns, 8)}")
+    return as_ids(frame[frame.columns[id_at]].to_numpy(), "the id column")
+
+
+def without_columns(table: Any, names: list[Any]) -> Any:
+    present = [name for name in names if name is not None and name in list(getattr(table, "columns", ()))]
+    if not present:
+        return table
+    return table.drop(columns=present) if _is_pandas(table) else nw.from_native(table).drop(present).to_native()
+
+
 def frame_features(graph: Graph, table: Any) -> Features:
     """The features of a pandas, Polars or PyArrow table or column."""
-    if _is_pandas(table):
-        return _pandas_features(graph, table)
+    ids = row_ids(graph, table)
+    if ids is not None and _is_pandas(table):
+        return _pandas_features(graph, table, ids)
     frame: Any = nw.from_native(table, eager_only=True, allow_series=True)
     backend = frame.implementation
-    if isinstance(frame, nw.Series):  # it has no ids, so it is a vector
+    if ids is None:  # it has no ids, so it is a vector
         check_shape((len(frame),), graph.num_nodes)
         return Features(
             graph,
@@ -121,11 +152,9 @@ def frame_features(graph: Graph, table: Any) -> Features:
         )
     names = frame.columns
     id_at = find_column(names, "id") or 0
-    if not names or frame.schema[names[id_at]].is_float():
-        raise InputError(f"the table needs a column of ids, named 'id' or first; received {examples(names, 8)}")
     numeric = [dtype.is_numeric() or dtype == nw.Boolean for dtype in frame.schema.values()]
     kept = [names[i] for i in _feature_columns(names, numeric, id_at)]
-    graph, rows, all_ids = _join(graph, as_ids(frame[names[id_at]].to_numpy(), "the id column"))
+    graph, rows, all_ids = _join(graph, ids)
     dtype = nw.Float32 if all(frame.schema[name] == nw.Float32 for name in kept) else nw.Float64
     values = frame.select(nw.col(*kept).cast(dtype)).to_numpy()
 

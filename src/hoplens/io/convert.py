@@ -3,18 +3,40 @@
 from __future__ import annotations
 
 import shutil
-from contextlib import ExitStack
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hoplens.graph.graph import Graph
 from hoplens.io.dataset import Dataset, File, as_source, checked_options, join_nodes, read_unpadded
-from hoplens.io.output import checked_output, replacing
+from hoplens.io.options import ReadOptions
+from hoplens.io.output import checked_output, replacing, writing
+from hoplens.io.source import Source
 from hoplens.io.store import StoredGraph, write_graph
 from hoplens.io.store_build import build_store
 from hoplens.io.streamed import STREAMED_FORMATS, spilled_edges, stored_edges
 from hoplens.runtime.resources import Budget, require_disk
+
+
+@contextmanager
+def _on_disk(edges: File, options: ReadOptions, folder: Path) -> Iterator[Source]:
+    """The source; a pipe is first copied to a scratch file, as it would otherwise be held in memory."""
+    if isinstance(edges, Source) or not (edges == "-" or Path(edges).is_fifo()):
+        yield as_source(edges, options)
+        return
+    with writing(folder), TemporaryDirectory(dir=folder) as scratch:
+        with (
+            nullcontext(sys.stdin.buffer) if edges == "-" else open(edges, "rb") as pipe,
+            open(Path(scratch, "piped"), "wb") as copy,
+        ):
+            shutil.copyfileobj(pipe, copy)
+        source = as_source(copy.name, options)
+        source.name = "standard input" if edges == "-" else str(edges)
+        yield source
 
 
 def read_through_store(
@@ -23,8 +45,9 @@ def read_through_store(
     """`read_dataset` within a memory cap: the graph is built as a file at `store`, unless `edges` is a store
     that serves as it is. The features get no rows for nodes that only the edges name."""
     chosen = checked_options(options)
-    source, folder, directed = as_source(edges, chosen), store.resolve().parent, chosen.directed
+    folder, directed = store.resolve().parent, chosen.directed
     with ExitStack() as stack:
+        source = stack.enter_context(_on_disk(edges, chosen, folder))
         if source.format == "hop":
             graph = source.stored_graph()
             found, directed = stored_edges(graph, chosen), graph.directed

@@ -116,7 +116,10 @@ def join_nodes(
         raise InputError("--columns picks columns of the node table, so it cannot go with --features")
     table = None
     if nodes is not None:
-        table = read_node_table(as_source(nodes, options), options, found.all_ids(), matrix is None)
+        ids = found.all_ids()
+        if doubt:  # what may be the edges' header must not vouch for the table's
+            ids = ids[np.union1d(found.sources[1:], found.targets[1:])]
+        table = read_node_table(as_source(nodes, options), options, ids, matrix is None)
     elif attributes is not None:
         table = node_table(attributes, options, matrix is None)
     elif named := [name for name in ("id", "columns", "label", "split") if getattr(options, name) is not None]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 QUOTED = r'"(?:[^"]|"")*"'
 _PLAIN_COMMENT = re.compile(r"[#%]([\s#%]|$)")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 _POINT_NUMBER = re.compile(r"[-+]?(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][-+]?\d+)?")
 AMBIGUOUS_NUMBER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234: a fraction, or a thousand?
@@ -31,7 +32,7 @@ class Dialect:
 
     def is_comment(self, line: str) -> bool:
         line = line.lstrip(" ")
-        if line[:1] not in ("#", "%"):
+        if line[:1] not in ("#", "%") or _SPREADSHEET_ERROR.match(line):
             return False
         return not self.marked_ids or bool(_PLAIN_COMMENT.match(line)) or len(self.split(line)) != self.width
 
@@ -60,12 +61,19 @@ def without_networkx_data(text: str) -> str:
     return re.sub(r"(?m) \{.*\}$", weight, text)
 
 
+def _splits_evenly(lines: Sequence[str], separator: str) -> bool:
+    widths = [len(split(line, separator)) for line in lines]
+    return widths[0] > 1 and 2 * widths.count(widths[0]) > len(widths)
+
+
 def _separator(lines: Sequence[str], is_header: Callable[[Row], bool]) -> str:
     marks = "\t;,|"
     for separator in marks + " ":
         for i, line in enumerate(lines[:10]):
             row = split(line, separator)
             below = [len(split(other, separator)) > 1 for other in lines[i + 1 : i + 20]]
+            if separator == " " and any(_splits_evenly(lines[i : i + 20], mark) for mark in marks):
+                continue  # "Node ID<tab>score": the space is part of a name
             if len(row) > 1 and is_header(row) and 2 * sum(below) >= len(below):
                 return separator
     if is_header([lines[0].strip()]):

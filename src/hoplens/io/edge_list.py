@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -33,8 +33,13 @@ class EdgeBatch(NamedTuple):
 
 class EdgeStream(NamedTuple):
     batches: Iterator[EdgeBatch]
-    report: Report
+    name: str
+    notes: Sequence[str] = ()  # complete once all batches are read
     doubtful: bool = False  # the first edge may be a header
+
+    @property
+    def report(self) -> Report:
+        return Report().adding(*(f"{self.name}: {note}" for note in self.notes))
 
 
 def _end_columns(table: Table, options: ReadOptions, weight: int | None) -> tuple[int, int]:
@@ -96,8 +101,7 @@ def stream_edges(source: Source, options: ReadOptions) -> Iterator[EdgeStream]:
                 weights = checked_weights(values, len(sources), batch.place)
             return EdgeBatch(sources, targets, weights)
 
-        report = Report().adding(*(f"{source.name}: {note}" for note in table.notes))
-        yield EdgeStream(table.map(convert, used), report, table.doubtful)
+        yield EdgeStream(table.map(convert, used), source.name, table.notes, table.doubtful)
 
 
 class EndCoder:

@@ -27,6 +27,8 @@ def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
         source, target = pair.split()
         for spelled in (plain, stems) if len(source) > 1 else (stems,):
             if source in spelled and target in spelled:
+                if source == "start" and any(name not in ("", "id") for name in plain[: spelled.index(source)]):
+                    continue  # after other columns, these are times
                 return spelled.index(source), spelled.index(target)
     return None
 
@@ -60,8 +62,8 @@ def _is_title(row: Row, below: Sequence[Row], width: int, spaced: bool, known: C
     filled = [cell for cell in row if cell]
     if not below or is_number(filled[0]) or known(filled[0]):
         return False
-    if len(filled) == 1:
-        return width > 1
+    if len(filled) == 1:  # but ",x" is the header that pandas writes above an index and one column
+        return width > 1 and (bool(row[0]) or len(row) != 2)
     # A sentence may hold the separator.
     return (
         len(row) != width
@@ -104,24 +106,37 @@ def find_start(lines: Sequence[str], dialect: Dialect, expect: Expectation) -> S
     def titles(stop: int) -> tuple[str, ...]:
         return tuple(f"line {i + 1} was taken for a title" for i in places if i < stop)
 
+    def is_named_header(i: int) -> bool:
+        """A row such as "node1,node2" is an edge if those are ids below it. The plainest names always win."""
+        row, found = rows[i], find_ends(rows[i]) if ends == 2 and expect.header is None else None
+        if found and row[found[0]].casefold() not in ("source", "src", "from"):
+            return not any(known_below(i)(row[end]) for end in found)
+        return expect.is_header(row)
+
+    def commented_header(i: int) -> Row | None:
+        """As in "# FromNodeId ToNodeId", or what np.savetxt writes just above its numbers."""
+        for comment in reversed(range(i)):
+            names = dialect.split(lines[comment].lstrip("#% "))
+            is_full = len(names) == len(rows[i]) and dialect.is_comment(lines[comment])
+            above_numbers = comment == i - 1 and dialect.separator != " " and all(map(is_number, rows[i]))
+            words = not any(is_number(name) or " " in name for name in names)
+            if is_full and (expect.is_header(names) or (above_numbers and words)):
+                return [names[0] or "#", *names[1:]]
+        return None
+
     if expect.header is not False:
         for n, i in enumerate(places[:_TITLE_LINES]):
-            known = known_below(i)
-            if expect.is_header(rows[i]) and not any(known(rows[above][0]) for above in places[:n]):
-                if n and len(rows[i]) != dialect.width:
-                    continue
-                return Start(i + 1, [rows[i][0].lstrip("#% "), *rows[i][1:]], titles(i))
+            fits = not n or len(rows[i]) == dialect.width
+            if fits and is_named_header(i) and not any(map(known_below(i), (rows[above][0] for above in places[:n]))):
+                return Start(i + 1, [rows[i][0].lstrip("#% ") or rows[i][0], *rows[i][1:]], titles(i))
     for n, i in enumerate(places):
         row, below, known = rows[i], [rows[j] for j in places[n + 1 :]], known_below(i)
         if n < _TITLE_LINES and _is_title(row, below, dialect.width, dialect.separator == " ", known):
             continue
-        header = _decide(row, below, ends, known) if expect.header is None else expect.header
-        if header:
+        guess = _decide(row, below, ends, known)
+        if expect.header is not False and not guess and (names := commented_header(i)):
+            return Start(i, names, titles(i))
+        if guess if expect.header is None else expect.header:
             return Start(i + 1, row, titles(i))
-        if expect.header is None:  # a header may be written as the last comment, as in "# FromNodeId ToNodeId"
-            for comment in reversed(range(i)):
-                names = dialect.split(lines[comment].lstrip("#% "))
-                if len(names) == len(row) and expect.is_header(names):
-                    return Start(i, names, titles(i))
-        return Start(i, None, titles(i), doubtful=header is None)
+        return Start(i, None, titles(i), doubtful=guess is None and expect.header is None)
     return Start(len(lines), None)

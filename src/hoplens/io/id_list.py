@@ -21,5 +21,7 @@ def read_id_list(text: str, encoding: str) -> Ids:
         return as_ids(read_matrix(source), source.name)
     # Only the name `id` makes a header here, so that no id is dropped for looking like one.
     with open_table(source, Expectation(1, is_id=lambda cell: True), None, None) as table:
-        column = table.optional_column(None, "id") or 0
+        column = table.optional_column(None, "id")
+        if column is None:  # an unnamed first column is a row index
+            column = int(not table.names[0] and len(table.names) > 1)
         return gathered(list(table.map(lambda batch: id_piece(batch.columns[column], "the id", batch.place))))

@@ -40,7 +40,10 @@ def read_node_table(source: Source, options: ReadOptions, edge_ids: Ids, feature
     names = tuple(str(name) for name in named if name is not None)
     expect = Expectation(1, options.nodes_header, names, partial(has_id, edge_ids))
     with open_table(source, expect, options.decimal, options.nodes_sheet) as table:
-        return node_table(table, options, features)
+        found = node_table(table, options, features)
+    if options.id is None and not table.names[0] and find_column(table.names, "id") is None:
+        _refuse_rival_ids(found)
+    return found
 
 
 def _texts(column: Any) -> NDArray[Any]:
@@ -61,13 +64,41 @@ def _places(batches: Sequence[Batch], skipped: int) -> Place:
     return place
 
 
-def _id_column(table: Table, options: ReadOptions, columns: Sequence[Any]) -> int:
-    found = table.optional_column(options.id, "id")
-    if found is None and "" in table.names[1:]:  # pandas writes its index last in Parquet
-        last = table.names.index("", 1)
-        if not is_text(columns[0]) and columns[last].null_count == 0:
-            return last
+def _id_column(table: Table, options: ReadOptions, columns: Sequence[Any], notes: list[str]) -> int:
+    found, names = table.optional_column(options.id, "id"), table.names
+    if found is not None:
+        return found
+    # pandas writes its index without a name: last in Parquet, first in CSV. It may be the ids, or a leftover.
+    if not names[-1] and not columns[-1].null_count and not is_text(columns[0]):
+        found = len(names) - 1 if is_text(columns[-1]) or pa.types.is_floating(columns[0].type) else 0
+    if found is not None or not names[0]:
+        taken = shown(names[found or 0]) if names[found or 0] else "the unnamed column"
+        notes.append(f"{table.name}: took {taken} for the ids (--id COLUMN picks another)")
     return found or 0
+
+
+def _refuse_rival_ids(table: NodeTable) -> None:
+    """Row numbers beside a column that holds the same ids in another order: a join on them would mix nodes up."""
+    if table.x is not None and table.ids.dtype != object and (np.diff(table.ids) == 1).all():
+        first = table.x[:, 0]
+        if np.array_equal(np.sort(first), table.ids) and not np.array_equal(first, table.ids):
+            name = shown(table.columns[0])
+            raise InputError(
+                f"{table.name}: are the ids the unnamed first column, or {name}? Say --id 1 or --id {name}"
+            )
+
+
+def _whole_column(batches: Sequence[Batch], i: int, table: Table) -> Any:
+    arrays = [plain(batch.columns[i]) for batch in batches]
+    if len({array.type for array in arrays}) == 1:
+        return pa.concat_arrays(arrays)
+    parts = [pa.table([array], ["cells"]) for array in arrays]
+    try:
+        return pa.concat_tables(parts, promote_options="permissive").column(0).combine_chunks()
+    except pa.ArrowException:
+        raise InputError(
+            f"{table.name}: the parts disagree on the type of the column {shown(table.names[i])}"
+        ) from None
 
 
 def node_table(table: Table, options: ReadOptions, features: bool) -> NodeTable:
@@ -75,7 +106,7 @@ def node_table(table: Table, options: ReadOptions, features: bool) -> NodeTable:
     batches = list(table.map(lambda batch: batch))
     if not batches:
         raise InputError(f"{table.name} has no rows")
-    columns = [pa.concat_arrays([plain(b.columns[i]) for b in batches]) for i in range(len(table.names))]
+    columns = [_whole_column(batches, i, table) for i in range(len(table.names))]
     notes = [f"{table.name}: {note}" for note in table.notes]
     if table.doubtful:  # its first cell is no id of the edges
         table.names = [column[0].as_py() for column in columns]
@@ -83,7 +114,7 @@ def node_table(table: Table, options: ReadOptions, features: bool) -> NodeTable:
         notes.append(header_note(table.name, table.names, True, "nodes-header"))
     place, names = _places(batches, int(table.doubtful)), table.names
 
-    id_at = _id_column(table, options, columns)
+    id_at = _id_column(table, options, columns, notes)
     label, split = (
         table.optional_column(options.label, "label"),
         table.optional_column(options.split, "split"),

@@ -23,7 +23,7 @@ def checked_output(path: Any, inputs: Iterable[Any] = (), suffixes: Sequence[str
     if not target.resolve().parent.is_dir():
         raise InputError(f"cannot write {target}: the folder {target.parent} does not exist")
     for given in (Path(given) for given in inputs if given is not None):
-        if given.exists() and (
+        if os.path.exists(given) and (
             given.resolve() in target.resolve().parents or (target.exists() and target.samefile(given))
         ):
             raise InputError(f"the output {target} is also an input; choose another name")

@@ -32,7 +32,7 @@ _FORMATS = (
     ("graphml", rb"\s*(<[?!].*?)?<graphml\b"),
     ("gexf", rb"\s*(<[?!].*?)?<gexf\b"),
     ("json", rb'\s*\{\s*"'),
-    ("gml", rb"((Creator|Version|#)[^\r\n]*|\s)*?graph\s*\["),
+    ("gml", rb"(?:(?:Creator|Version|#)[^\r\n]*+|\s)*+graph\s*\["),
 )
 _BY_EXTENSION = ("sif", "gml", "graphml", "gexf", "json", "mtx", "hop")
 
@@ -96,7 +96,7 @@ class Source:
     def seekable(self) -> Any:
         """The path if a library can read the content from there, else the content in memory."""
         if self._data is None and (self.path.is_dir() or not self._zipped):
-            return self.name
+            return str(self.path)
         with self.open() as stream:
             return io.BytesIO(stream.read())
 

@@ -188,18 +188,18 @@ def spilled_edges(
 ) -> Iterator[StreamedEdges]:
     """Read the edges once, into a scratch file in `folder`, and number their nodes."""
     budget.require(WORKING_BYTES, "reading the edges")
-    with tempfile.TemporaryFile(dir=folder) as file:
+    with writing(folder), tempfile.TemporaryFile(dir=folder) as file:
         spill = _Spill(file, budget)
         with ExitStack() as stack:
             is_npy = source.format == "npy"
             stream = (
-                EdgeStream(_npy_batches(source), Report())
+                EdgeStream(_npy_batches(source), source.name)
                 if is_npy
                 else stack.enter_context(stream_edges(source, options))
             )
             with writing(folder):
-                report = _spill_doubtful(spill, stream, source.name, has_table) if stream.doubtful else stream.report
-                for batch in stream.batches:
+                for batch in () if stream.doubtful else stream.batches:
                     spill.add(batch)
+                report = _spill_doubtful(spill, stream, source.name, has_table) if stream.doubtful else stream.report
         pa.default_memory_pool().release_unused()
         yield spill.edges(report)

@@ -95,16 +95,13 @@ def _text_table(name: str, stream: Any, expect: Expectation, separator: str | No
         notes.append("declared directed; directions are kept only with --directed")
     if not start.names and width > 2 and (dialect.networkx or (konect and konect[2] != "unweighted")):
         names[2] = "weight"
-    marked = sum(line[:1] in ("#", "%") and not dialect.is_comment(line) for line in lines[start.line :])
-    if marked:
-        notes.append("rows that start with # or % and no space were read as data, not as comments")
 
     def make(block: text.Block) -> Batch:
         columns, numbers = text.parse(block, dialect, width, name)
         return Batch(columns, f"{name}, line", numbers)
 
     def batches(used: Sequence[int] | None) -> Iterator[Callable[[], Batch]]:
-        for block in text.blocks(head.split("\n", start.line)[-1], start.line + 1, stream, dialect, name):
+        for block in text.blocks(head.split("\n", start.line)[-1], start.line + 1, stream, dialect, name, notes):
             yield partial(make, block)
 
     if not start.names and start.line >= len(lines):

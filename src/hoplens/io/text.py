@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -33,14 +34,25 @@ def next_lines(stream: IO[str], name: str) -> str:
     return text if text.endswith("\n") or not text else text + "\n"
 
 
-def _tidy(text: str, dialect: Dialect) -> str:
+def _tidy(text: str, dialect: Dialect, notes: list[str]) -> str:
     """Blank the comments, and drop the spaces that pad cells. Every line stays where it is."""
     separator = re.escape(dialect.separator)
     has_quotes = '"' in text
     # A quoted cell is matched first and kept as it is, whatever it holds.
     quoted = rf"((?:^|(?<=[{separator} \t])){QUOTED})|" if has_quotes else "()"
+
+    def blanked(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[0]
+        is_comment, line = dialect.is_comment(match[0]), match[0].strip()
+        if not is_comment or replace(dialect, marked_ids=True).is_comment(line) != is_comment:  # it could be either
+            verdict = "skipped as comments" if is_comment else "read as data, not as comments"
+            if not any(note.endswith(verdict) for note in notes):
+                notes.append(f"full rows such as {shown(line)} were {verdict}")
+        return "" if is_comment else match[0]
+
     if "#" in text or "%" in text:
-        text = re.sub(rf"(?m){quoted}^ *[#%].*", lambda m: m[0] if m[1] or not dialect.is_comment(m[0]) else "", text)
+        text = re.sub(rf"(?m){quoted}^ *[#%].*", blanked, text)
     if dialect.networkx:
         text = without_networkx_data(text)
     if dialect.separator != " ":
@@ -71,11 +83,11 @@ def _whole_rows(text: str, separator: str) -> int:
     return match.end() if match else 0
 
 
-def blocks(first: str, line: int, stream: IO[str], dialect: Dialect, name: str) -> Iterator[Block]:
-    """Cut `first` and the rest of the stream into blocks of whole rows."""
+def blocks(first: str, line: int, stream: IO[str], dialect: Dialect, name: str, notes: list[str]) -> Iterator[Block]:
+    """Cut `first` and the rest of the stream into blocks of whole rows. What is assumed goes into `notes`."""
     text, left = first or next_lines(stream, name), ""
     while text:
-        text = _tidy(left + text, dialect)
+        text = _tidy(left + text, dialect, notes)
         end = _whole_rows(text, dialect.separator)
         if left and not end:
             break

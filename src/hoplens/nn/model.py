@@ -28,7 +28,17 @@ from hoplens.nn.inputs import checked_device, checked_inputs, network_input
 from hoplens.nn.settings import Settings
 
 FORMAT, VERSION = "hoplens-model", 1
-_DESCRIBED = ("columns", "classes", "label_scaling", "directed", "metric", "validation_score", "test_score", "epochs")
+_DESCRIBED = (
+    "columns",
+    "classes",
+    "label_scaling",
+    "directed",
+    "weighted",
+    "metric",
+    "validation_score",
+    "test_score",
+    "epochs",
+)
 
 
 class Prediction(NamedTuple):
@@ -49,7 +59,8 @@ class Model:
     columns: list[str] | None
     classes: list[Any] | None  # None: it predicts a number
     label_scaling: Sequence[float]  # the mean and spread of such numbers
-    directed: bool
+    directed: bool  # this and the next: of the graph that it was trained on
+    weighted: bool
     metric: str
     validation_score: float
     test_score: float | None

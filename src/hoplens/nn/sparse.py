@@ -27,6 +27,7 @@ class SparseFeatures(NamedTuple):
             device, x = x.device, x.detach().cpu().to_sparse_csr()
             x = sparse.csr_array((x.values().numpy(), x.col_indices().numpy(), x.crow_indices().numpy()), x.shape)
         x = x.tocsr()
+        x = x if x.dtype.kind == "f" else x.astype(np.float32)
         places = sparse.csr_array((np.arange(x.nnz), x.indices, x.indptr), x.shape)
         matrix = csr_tensor(x).to(device)
         return SparseFeatures(matrix, csr_tensor(places.T).to(device), matrix.values())

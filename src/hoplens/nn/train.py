@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hoplens.analysis.labels import Supervision, supervision
+from hoplens.analysis.labels import Supervision, beside_table, supervision
 from hoplens.engine.features import is_sparse
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
@@ -54,6 +54,7 @@ def fit(
         settings: layers, hidden, dropout, epochs and the other fields of `hoplens.nn.settings.Settings`.
     """
     chosen, device = checked_settings(preset, settings), checked_device(device)
+    x, labels, split = beside_table(graph, x, labels, split)
     graph, x, names = checked_inputs(graph, x, columns)
     known = supervision(graph, labels, split, task=task, seed=seed)
     if chosen.input_dropout is None and not is_sparse(x) and preset is None:
@@ -82,6 +83,7 @@ def fit(
         known.classes,
         (mean, spread),
         graph.directed,
+        graph.weighted,
         known.metric,
         validation,
         test,

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+_MOST_DENSIFIED = 20_000_000  # a larger sparse input gets no row
+
+
 def _default_layers(model: nn.Module) -> list[nn.Module]:
     """The layers that pass messages (PyG's have `propagate`); failing those, every layer with weights."""
     passing = [m for m in model.modules() if isinstance(m, GCNConv | GCNIIConv) or hasattr(m, "propagate")]
@@ -45,9 +48,9 @@ class Watch:
     def _begin(self, model: nn.Module, args: Any) -> None:
         self._states, self._rows = [], None
         first = args[0] if args else None
-        self._keep(
-            "input", model, args, first.matrix if isinstance(first, SparseFeatures) else getattr(first, "x", first)
-        )
+        first = first.matrix if isinstance(first, SparseFeatures) else getattr(first, "x", first)
+        if isinstance(first, Tensor) and (first.layout == torch.strided or first.numel() <= _MOST_DENSIFIED):
+            self._keep("input", model, args, first)
 
     def _keep(self, name: str, layer: nn.Module, args: Any, output: Any) -> None:
         output = output[0] if isinstance(output, tuple) else output

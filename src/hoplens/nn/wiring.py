@@ -108,7 +108,15 @@ _cache: dict[Any, tuple[Tensor, Tensor | None, Wiring, Any]] = {}
 
 def index_wiring(edge_index: Tensor, weight: Tensor | None, num_nodes: int, aggregate: str, own: float) -> Wiring:
     """The wiring of an edge index. It is kept while the tensor lives, and used while the contents are the same."""
-    key = edge_index.data_ptr(), edge_index.shape, edge_index.device, num_nodes, aggregate, own, weight is None
+    key = (
+        edge_index.data_ptr(),
+        edge_index.shape,
+        edge_index.device,
+        num_nodes,
+        aggregate,
+        own,
+        weight is None or weight.data_ptr(),
+    )
     entry = _cache.get(key)
     if entry and _unchanged(entry[0], edge_index) and _unchanged(entry[1], weight):
         return entry[2]

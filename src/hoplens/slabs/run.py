@@ -21,7 +21,7 @@ from hoplens.io.store import StoredGraph
 from hoplens.runtime.resources import Budget, require_disk
 from hoplens.slabs.assemble import assemble, result_rows
 from hoplens.slabs.slab import Job, run_slab, slab_width
-from hoplens.slabs.workspace import Slab, fingerprint, finished_slabs
+from hoplens.slabs.workspace import Slab, fingerprint, finished_slabs, job_folder
 
 _BYTES_PER_CELL = {".csv": 22, ".parquet": 9}  # at most, about
 
@@ -77,9 +77,11 @@ def _require_disk(job: Job, folder: Path, slabs: Sequence[Slab], suffix: str) ->
 
 
 def run_job(job: Job, workers: Workers, paths: dict[int, Path], is_vector: bool, progress: Progress | None) -> Written:
-    job, columns, folder = job._replace(threads=workers.threads), job.x.shape[1], job.folder
+    job, columns = job._replace(threads=workers.threads), job.x.shape[1]
     width = min(slab_width(job, workers.budget), -(-columns // workers.number))
-    done: dict[Slab, NDArray[Any]] = finished_slabs(folder, _identity(job), job.kept) if folder else {}
+    folder = job.folder and job_folder(job.folder, _identity(job))
+    job = job._replace(folder=folder)
+    done: dict[Slab, NDArray[Any]] = finished_slabs(folder, job.kept) if folder else {}
     resumed, slabs = len(done), _open_slabs(columns, list(done), width)
     if folder and paths:
         _require_disk(job, folder, slabs, paths[job.rounds].suffix.lower())

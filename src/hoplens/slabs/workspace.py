@@ -78,21 +78,28 @@ def fingerprint(settings: Any, arrays: Iterable[Any]) -> str:
     return digest.hexdigest()
 
 
-def finished_slabs(folder: Path, job: str, kept: Sequence[int]) -> dict[Slab, NDArray[Any]]:
-    """The variances of each slab that an earlier run of this very job finished. All else is removed."""
+def job_folder(folder: Path, job: str) -> Path:
+    """A folder for this job's slabs alone, since a task of an abandoned job may still be writing its own."""
+    own = folder / f"job-{job[:32]}"
+    for other in set(folder.glob("job-*")) - {own}:
+        shutil.rmtree(other, ignore_errors=True)
+    own.mkdir(exist_ok=True)
+    return own
+
+
+def finished_slabs(folder: Path, kept: Sequence[int]) -> dict[Slab, NDArray[Any]]:
+    """The variances of each slab that an earlier run finished. All else in the job's folder is removed."""
     done: dict[Slab, NDArray[Any]] = {}
-    if (folder / _MARK).read_text() == job:
-        for path in sorted(folder.glob("slab-*.json")):
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                record = json.loads(path.read_text())
-                slab = Slab(*record["slab"])
-                apart = all(slab.stop <= other.first or other.stop <= slab.first for other in done)
-                if apart and record["checks"] == [_checksum(slab.part(folder, k)) for k in kept]:
-                    done[slab] = np.array(record["variances"])
+    for path in sorted(folder.glob("slab-*.json")):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            record = json.loads(path.read_text())
+            slab = Slab(*record["slab"])
+            apart = all(slab.stop <= other.first or other.stop <= slab.first for other in done)
+            if apart and record["checks"] == [_checksum(slab.part(folder, k)) for k in kept]:
+                done[slab] = np.array(record["variances"])
     whole = {path for slab in done for path in (slab.record(folder), *(slab.part(folder, k) for k in kept))}
-    for path in {*folder.glob("slab-*"), *folder.glob(".*.partial"), *folder.glob("result*")} - whole:
-        path.unlink()
-    (folder / _MARK).write_text(job)
+    for path in set(folder.iterdir()) - whole:
+        path.unlink(missing_ok=True)
     return done
 
 
@@ -118,7 +125,7 @@ def workspace(output: Path) -> Iterator[Path]:
             with writing(output):
                 yield folder
         except BaseException:
-            if not any(folder.glob("slab-*.json")):
+            if not any(folder.glob("job-*/slab-*.json")):
                 shutil.rmtree(folder, ignore_errors=True)
             raise
     shutil.rmtree(folder, ignore_errors=True)

@@ -59,7 +59,7 @@ function drawTracks({ overview, state, tracks: chosen }) {
     chart.rule(value, "limit", ends.length > 3 ? last * 0.9 : 0);
     if (ends.length <= 3) chart.text(chart.x(last), Math.max(chart.y(value) - 9, 9), `limit ${label}`, "end", { class: "limit" });
   }
-  if (!ends.length) chart.text(chart.x(0) + 6, 24, "these values reach no limit", "start", { class: "limit" });
+  if (!ends.length) chart.text(chart.x(0) + 6, 24, "no limit was found", "start", { class: "limit" });
   if (ends.length > 3) $("tracks-title").append(", and their limits");
 }
 

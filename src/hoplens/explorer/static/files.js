@@ -33,6 +33,7 @@ form.onsubmit = async (event) => {
 };
 
 function guessedRole({ name }) {
+  if (/\.(json|graphml|gexf|gml|sif|mtx)(\.gz)?$/i.test(name) || /edge|link/i.test(name)) return "edges";
   if (/node|vert|content/i.test(name)) return "nodes";
   return /feat.*\.np[yz]$/i.test(name) ? "features" : "edges";
 }
@@ -41,7 +42,7 @@ function guessedRole({ name }) {
 function take(files) {
   const roles = files.length === 1 && !$("files").open && !form.elements.edges.value ? ["edges"] : files.map(guessedRole);
   const clear = new Set(roles).size === roles.length;
-  if (roles.includes("edges")) for (const role of ["nodes", "features"]) form.elements[role].value = "";
+  if (roles.includes("edges") && !$("files").open) form.reset(); // a new graph takes nothing from the last
   files.slice(0, 3).forEach((file, i) => {
     const transfer = new DataTransfer();
     transfer.items.add(file);
