@@ -82,6 +82,8 @@ def test_random_graphs_in_random_dialects(seed, file, monkeypatch):
         ("source,target\n#py,#go\n# a comment\n#go,c\n", {("#py", "#go"): 1, ("#go", "c"): 1}),
         ("1,2\n#2,3\n3,4\n", {("1", "2"): 1, ("3", "4"): 1}),
         ("0x10,16\n16,+16\n-0,0\n", {("0x10", "16"): 1, ("16", "+16"): 1, ("-0", "0"): 1}),
+        (f"{2**63 - 1},{-(2**63) + 1}\n", {(str(2**63 - 1), str(-(2**63) + 1)): 1}),
+        (f"{2**63},{2**64 + 5}\n", {(str(2**63), str(2**64 + 5)): 1}),
         ("5,1000000000000\n", {("5", "1000000000000"): 1}),
         (
             "New York,Los Angeles\nLos Angeles,San Jose\n",

@@ -49,7 +49,7 @@ class Plan:
         half, span = tiling(width, dtype.itemsize, sums=2 if gaps else 1)
         sign = {"max": 1, "min": -1}.get(operator.aggregate, 0)
         weighted, scaled = csr.weights is not None and not sign, operator.scale is not None
-        far = count * width * dtype.itemsize > _NEAR_BYTES and width > 1
+        far = count * width * dtype.itemsize > _NEAR_BYTES * (2 if width * dtype.itemsize <= 64 else 1) and width > 1
         variant = Variant(
             half, span < width, weighted, scaled, gaps, sign, restarts, operator.longest > BLOCK, far, bool(visits)
         )

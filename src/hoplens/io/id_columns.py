@@ -16,26 +16,39 @@ from hoplens.errors import InputError
 from hoplens.graph.ids import Ids
 from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from hoplens.io.numbers import Place, is_text, plain
+from hoplens.runtime.jit import In, Kernel, Out
+from hoplens.runtime.simd import at, following
 
 Piece = Any  # some ids: an int64 NumPy array, or an Arrow array of text
+_TENTH = (2**63 - 1) // 10
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+
+
+@Kernel
+def _parse(offsets: In, data: In, values: Out) -> bool:
+    """Arrow's cast would also take "007", "-0", "+7" and "0x1F"."""
+    for i in range(len(values)):
+        place, end = np.int64(at(offsets, i)), np.int64(at(offsets, i + 1))
+        negative = end > place and at(data, place) == 45
+        place += negative
+        digits, value = end - place, np.int64(0)
+        if not 0 < digits < 20 or (at(data, place) == 48 and (digits > 1 or negative)):
+            return False
+        while place < end:
+            digit = np.int64(at(data, place)) - 48
+            if not 0 <= digit <= 9:
+                return False
+            if value >= _TENTH and (value > _TENTH or digit > 7):  # beyond 64 bits
+                return False
+            value, place = 10 * value + digit, following(place)
+        values[i] = -value if negative else value
+    return True
 
 
 def _integers(texts: Any) -> NDArray[np.int64] | None:
     """The texts as integers, if each is spelled as Python would print it."""
-    if not _INTEGER.fullmatch(texts[0].as_py()):
-        return None
-    try:
-        values = to_numpy(texts, np.int64)
-    except pa.ArrowInvalid:
-        return None
-    # Arrow also takes "007", "-0", "+7" and "0x1F": each has a first character that its value does not need.
-    offsets, data = text_buffers(texts)
-    first = data.take(offsets[:-1])
-    odd = np.flatnonzero(first <= ord("0"))
-    first, starts, lengths = first[odd], offsets[odd], offsets[odd + 1] - offsets[odd]
-    negative = (first == ord("-")) & (data.take(starts + 1, mode="clip") != ord("0"))
-    return values if (negative | (lengths == 1)).all() else None
+    values = np.empty(len(texts), np.int64)
+    return values if _parse(*text_buffers(texts), values) else None
 
 
 def _composed(texts: Any) -> Any:

@@ -102,11 +102,13 @@ def blocks(first: str, line: int, stream: IO[str], dialect: Dialect, name: str, 
 
 
 def _parse(data: bytes, separator: str, width: int) -> list[Any]:
-    names = [str(i) for i in range(width)]
+    names, quoted = [str(i) for i in range(width)], b'"' in data
     table = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+        csv.ParseOptions(
+            delimiter=separator, quote_char=quoted and '"', newlines_in_values=quoted, ignore_empty_lines=False
+        ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
