@@ -34,7 +34,7 @@ from hoplens.runtime.simd import (
 )
 
 BLOCK = 192  # a longer row is summed in blocks of this many entries, and the blocks with Kahan's method
-AHEAD = 16  # entries between fetching a neighbour's row and using it
+AHEAD = 20  # entries between fetching a neighbour's row and using it
 
 
 class Variant(NamedTuple):
