@@ -50,6 +50,7 @@ for width in 100, 128:
     x, samples = graphs.features(graph, width), {}
     calls = {name: lambda step=step, x=x: repeated(step, x) for name, step in others.items()}
     calls = {"hoplens": lambda x=x: hl.propagate(graphs.unused(graph), x, rounds=16), **calls}
+    calls["hoplens"]()  # compiling is timed by start_up.py
     times = race(calls, lambda name, result, samples=samples: samples.update({name: result[::997].copy()}))
     np.testing.assert_allclose(samples["hoplens"], samples["torch"], rtol=1e-4)
     leads.append(min(times[name] for name in others) / times["hoplens"])

@@ -36,7 +36,7 @@ def compare(graph, x, others):
         divisor = graph.degrees[::97, None] + 1 if name == "DGL" else 1
         np.testing.assert_allclose(result[::97] / divisor, expected, rtol=1e-4)
 
-    hl.propagate(graph, x, rounds=4)
+    hl.propagate(graph, x, rounds=32 if x.shape[1] == 16 else 2)  # the use
     ours = {"used": partial(hl.propagate, graph, x), "own order": partial(hl.propagate, plain, x)}
     return race({**ours, **{name: partial(call, x) for name, call in others.items()}}, check, ours=2)
 

@@ -49,7 +49,8 @@ class Plan:
         half, span = tiling(width, dtype.itemsize, sums=2 if gaps else 1)
         sign = {"max": 1, "min": -1}.get(operator.aggregate, 0)
         weighted, scaled = csr.weights is not None and not sign, operator.scale is not None
-        far = count * width * dtype.itemsize > _NEAR_BYTES * (2 if width * dtype.itemsize <= 64 else 1) and width > 1
+        size = count * width * dtype.itemsize
+        far = size > _NEAR_BYTES * (2 if width * dtype.itemsize <= 64 else 1) and width > 1
         variant = Variant(
             half, span < width, weighted, scaled, gaps, sign, restarts, operator.longest > BLOCK, far, bool(visits)
         )
@@ -73,7 +74,7 @@ class Plan:
         sample = np.empty((0, width), dtype)
         self._kernel = round_kernel(variant).compiled_for(*self._fixed, sample, sample, 0.0, sample, 0, 0, 0, 0)
         # Of few nodes with very wide rows, a band of columns stays in cache while all the rows read it.
-        tiles = _NEAR_BYTES // max(count * span * dtype.itemsize, 1) if far else 0
+        tiles = _NEAR_BYTES // max(count * span * dtype.itemsize, 1) if size > locality.CACHE_BYTES else 0
         band = min(tiles * span or width, width)
         self._bands = [(min(c, width - span), min(c + band, width) - span) for c in range(0, width, band)]
         self.ranges = row_ranges(csr.offsets, band * dtype.itemsize)

@@ -82,7 +82,9 @@ def id_piece(column: Any, name: str, place: Place) -> Piece:
             raise InputError(f"{place(0)}: {name} has the type {column.type}, which cannot be an id") from None
     if (integers := _integers(column)) is not None:
         return integers
-    column = _composed(pc.utf8_trim_whitespace(column))
+    data = text_buffers(column)[1]
+    if len(data) and not ord(" ") < data.min() <= data.max() < 128:
+        column = _composed(pc.utf8_trim_whitespace(column))
     if (empty := np.diff(text_buffers(column)[0]) == 0).any():
         raise InputError(f"{place(int(empty.argmax()))}: {name} is empty")
     return column if (integers := _integers(column)) is None else integers

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hoplens.io.arrow import from_texts, text_buffers, to_numpy
 from hoplens.runtime.jit import In, Kernel, Out
-from hoplens.runtime.simd import at, prefetch_item
+from hoplens.runtime.simd import at, following, prefetch_item
 
 _LOW = 0xFFFFFFFF  # a slot holds a hash in its high half, and a number plus 1 in its low half; 0 is free
 
@@ -20,9 +20,9 @@ _LOW = 0xFFFFFFFF  # a slot holds a hash in its high half, and a number plus 1 i
 @Kernel
 def _hash(offsets: In, data: In, seed: int, hashes: Out) -> None:
     for i in range(len(hashes)):
-        value = seed
-        for place in range(at(offsets, i), at(offsets, i + 1)):
-            value = (value ^ at(data, place)) * 0x100000001B3
+        value, place, end = seed, np.int64(at(offsets, i)), at(offsets, i + 1)
+        while place < end:
+            value, place = (value ^ at(data, place)) * 0x100000001B3, following(place)
         hashes[i] = ((value ^ (value >> 29)) * 0x2545F4914F6CDD1D >> 32) & 0x7FFFFFFF
 
 
@@ -32,8 +32,12 @@ def _number(offsets: In, data: In, codes: Out, slots: Out, starts: Out, store: O
     mask, last = len(slots) - 1, len(codes) - 1
     for i in range(len(codes)):
         prefetch_item(slots, at(codes, min(i + 24, last)) & mask)
-        prefetch_item(starts, at(slots, at(codes, min(i + 16, last)) & mask) & _LOW)
-        prefetch_item(store, at(starts, at(slots, at(codes, min(i + 8, last)) & mask) & _LOW) - 1)
+        later = at(slots, at(codes, min(i + 16, last)) & mask) & _LOW
+        prefetch_item(starts, later)
+        prefetch_item(starts, later - 1)
+        soon = at(starts, at(slots, at(codes, min(i + 8, last)) & mask) & _LOW)
+        prefetch_item(store, soon - 1)
+        prefetch_item(store, soon - 16)
         hashed, begin = np.int64(at(codes, i)), np.int64(at(offsets, i))
         size, slot = at(offsets, i + 1) - begin, hashed & mask
         entry = at(slots, slot)
@@ -41,10 +45,11 @@ def _number(offsets: In, data: In, codes: Out, slots: Out, starts: Out, store: O
             if entry >> 32 == hashed:
                 start = at(starts, (entry & _LOW) - 1)
                 if at(starts, entry & _LOW) - start == size:
-                    same = 0
-                    while same < size and at(store, start + same) == at(data, begin + same):
-                        same += 1
-                    if same == size:
+                    place = differences = 0
+                    while place < size:
+                        differences |= np.int64(at(store, start + place) ^ at(data, begin + place))  # type: ignore[assignment]
+                        place = following(place)
+                    if differences == 0:
                         break
             slot = (slot + 1) & mask
             entry = at(slots, slot)
@@ -87,8 +92,8 @@ class TextIds:
         """The number of each text of an Arrow array."""
         offsets, data = text_buffers(texts)
         most = self.count + len(texts)
-        if 2 * most > len(self._slots):
-            old, self._slots = self._slots, np.zeros(1 << (2 * most).bit_length(), np.int64)
+        if 3 * most > len(self._slots):
+            old, self._slots = self._slots, np.zeros(1 << (3 * most).bit_length(), np.int64)
             _rehash(old, self._slots)
         self._starts = _with_room(self._starts, most + 1)
         self._store = _with_room(self._store, self._starts[self.count] + offsets[-1] - offsets[0])
