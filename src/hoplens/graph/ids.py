@@ -75,7 +75,7 @@ def distinct(*columns: Ids) -> Ids:
         except TypeError:
             return np.fromiter(found, object)
     if sum(map(len, columns)) <= _STEP // 16:
-        return _sorted_unique(np.concatenate(columns))
+        return _sorted_unique(np.concatenate(columns, dtype=np.int64))
     pieces = [column[part] for column in columns for part in spans(len(column), _STEP)]
     lows, highs = zip(*parallel_map(lambda piece: (int(piece.min()), int(piece.max())), pieces), strict=True)
     low, high = min(lows), max(highs)
@@ -83,7 +83,7 @@ def distinct(*columns: Ids) -> Ids:
         seen = np.zeros(high - low + 1, bool)
         parallel_map(lambda piece: _mark(np.ascontiguousarray(piece), low, seen), pieces)
         return np.flatnonzero(seen) + low
-    return _sorted_unique(np.concatenate(parallel_map(_sorted_unique, pieces)))
+    return _sorted_unique(np.concatenate(parallel_map(_sorted_unique, pieces), dtype=np.int64))
 
 
 def _sorted_unique(values: Ids) -> Ids:
@@ -127,7 +127,7 @@ class Finder:
         return found
 
     def _find_integers(self, wanted: Ids, found: NDArray[np.int32]) -> None:
-        within = wanted.clip(self._low, self._high)
+        within = wanted.astype(np.int64, copy=False).clip(self._low, self._high)
         if self._table is not None:
             found[:] = self._table.take(within - self._low)
             found[within != wanted] = -1

@@ -16,7 +16,7 @@ from hoplens.graph.ids import Ids
 from hoplens.graph.report import Report
 from hoplens.io.arrow import from_texts, text_buffers, to_numpy
 from hoplens.io.header import Expectation, find_ends
-from hoplens.io.id_columns import Piece, as_text, gathered, has_id, id_piece, parsed_ids, text_ids
+from hoplens.io.id_columns import Piece, as_text, has_id, id_piece, parsed_ids, text_ids
 from hoplens.io.numbers import is_text, numbers
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
@@ -113,7 +113,8 @@ class EndCoder:
     def code(self, piece: Piece) -> tuple[NDArray[Any], bool]:
         """The integers, and whether they are numbers of texts."""
         if self.texts is None and isinstance(piece, np.ndarray):
-            return piece, False
+            narrow = piece.astype(np.int32)  # half the memory, where the ids allow
+            return narrow if (narrow == piece).all() else piece, False
         self.texts = self.texts or TextIds()
         return self.texts.numbers(as_text(piece)), True
 
@@ -132,7 +133,7 @@ def read_edge_list(source: Source, options: ReadOptions) -> tuple[Edges, bool]:
             sides[1].append(coder.code(batch.targets))
             weighted += [] if batch.weights is None else [batch.weights]
     if coder.texts is None:
-        ends = parallel_map(lambda side: gathered([piece for piece, _ in side]), sides)
+        ends = parallel_map(lambda side: np.concatenate([np.empty(0, np.int32), *(piece for piece, _ in side)]), sides)
         del sides
         edges = number_edges(ends[0], ends[1])
     else:

@@ -116,8 +116,7 @@ class _Spill:
         (sources, first), (targets, second) = self._coder.code(batch.sources), self._coder.code(batch.targets)
         self._batches.append((self._file.tell(), first, second))
         for ends, is_coded in (sources, first), (targets, second):
-            narrow = ends.astype(np.int32)
-            np.save(self._file, narrow if (narrow == ends).all() else ends)
+            np.save(self._file, ends)
             self._fresh += [] if is_coded else [ends]
         if batch.weights is not None:
             np.save(self._file, batch.weights)
