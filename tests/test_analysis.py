@@ -66,6 +66,14 @@ def test_limit_with_missing_values(seed):
         np.testing.assert_allclose(hl.limit(graph, x, aggregate=aggregate), expected, atol=1e-8)
 
 
+def test_energy_stays_accurate_in_float32_as_the_values_converge():
+    rng = np.random.default_rng(0)
+    graph, x = hl.Graph.from_edges(rng.integers(0, 20_000, (150_000, 2))), rng.random((20_000, 4), np.float32)
+    by_edges = [hl.energy(graph, h) for h in hl.history(graph, x, rounds=12)]
+    assert by_edges[-1] < 1e-7
+    np.testing.assert_allclose(hl.diagnose(graph, x, rounds=12).energy, by_edges, rtol=5e-3)
+
+
 def test_no_limit_is_said():
     pair = hl.Graph.from_edges([(0, 1)])
     for options in {"aggregate": "sum"}, {"include_self": False}:
@@ -168,6 +176,11 @@ def test_huge_sums_and_pandas_na():
         hl.choose_rounds(graph, values, labels, aggregate="sum", rounds=30) for values in (np.float32(x), x)
     )
     np.testing.assert_array_equal(large.scores, plain.scores)
+
+
+def test_nothing_to_choose_without_edges():
+    with pytest.raises(hl.InputError, match="no edges"):
+        hl.choose_rounds(hl.Graph.from_edges([], nodes=3), [1, 2, 3])
 
 
 def test_cross_validation_against_its_formula():

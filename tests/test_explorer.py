@@ -143,6 +143,17 @@ def test_upload_with_markup_and_huge_ids(page):
     assert download.value.path().read_bytes().startswith(b"\x89PNG")
 
 
+def test_dropped_files_open_at_once(page):
+    files = {"nodes.csv": "id,x\na,0\nb,4\n", "links.csv": "from,to\na,b\n"}
+    script = """files => {
+        const transfer = new DataTransfer();
+        for (const [name, text] of Object.entries(files)) transfer.items.add(new File([text], name));
+        return transfer;
+    }"""
+    page.dispatch_event("#stage", "drop", {"dataTransfer": page.evaluate_handle(script, files)})
+    expect(page.locator("#variance")).to_have_text("4.000")
+
+
 def test_bad_input_is_shown_and_nothing_is_lost(page):
     upload(page, edges="source,target\na,b\nc\n")
     expect(page.locator("#upload-error")).to_contain_text("edges.csv, line 3")

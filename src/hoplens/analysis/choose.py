@@ -105,6 +105,8 @@ def choose_rounds(
         )
     if split is not None:
         raise InputError("a split needs labels")
+    if not features.graph.num_edges:
+        raise InputError("the graph has no edges, so no round changes anything")
     if not can_cross_validate(rule, rounds):
         raise InputError("without labels, choosing needs 'mean' or 'symmetric', a restart below 1, and 1 round or more")
     return _by_cross_validation(features, rule, rounds, whole_number(seed, "seed"), progress)

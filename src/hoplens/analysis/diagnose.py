@@ -141,6 +141,7 @@ def _measure(
     rows, columns = measures.rank_sample(x.shape, seed)
     plain = rule in (Rule("mean"), Rule("symmetric")) and not graph.directed
 
+    margin = max(1e3 / len(x) ** 0.5, 10)  # by which a sum must stand out from rounding, which averages out over nodes
     energies, samples = [], []
     distances: list[float] = []
     ranks: list[float] = []
@@ -149,7 +150,7 @@ def _measure(
         # On an undirected graph the sum over edges equals d * h . (h - next h), which spares a pass over them.
         distance, size, edges = measures.weighted_sums(h, end or Limit(h), far_weights, weights, centre, after)
         rounding = np.finfo(h.dtype).eps
-        if not plain or passes.has_gaps or edges < 1e3 * rounding * size:  # or too little to stand out from rounding
+        if not plain or passes.has_gaps or edges < margin * rounding * size:
             edges = measures.edge_energy(graph, h, rule.aggregate)
         if not distances and centre is None and distance <= (8 * rounding) ** 2 * size:
             distance = 0.0  # the values start at their limit
