@@ -137,7 +137,7 @@ def test_a_killed_run_resumes_only_if_nothing_changed(job, change):
     graph, x = job
     narrowed = "from hoplens.slabs import run; run.slab_width = lambda *_: 2; from hoplens.cli import main; main()"
     with subprocess.Popen(
-        [sys.executable, "-c", narrowed, *COMMAND[3:], "--memory", "4GB", "--rounds", "400", "--restart", "0.1"]
+        [sys.executable, "-c", narrowed, *COMMAND[3:], "--memory", "4GB", "--rounds", "1500", "--restart", "0.1"]
     ) as child:
         wait_for_a_slab()
         child.kill()
@@ -146,7 +146,7 @@ def test_a_killed_run_resumes_only_if_nothing_changed(job, change):
         np.save("x.npy", x := x + 1)
     for part in Path("out.npy.partial").glob("*/*.raw") if change == "damage" else ():
         part.write_bytes(bytes(part.stat().st_size))
-    options = {"rounds": 400, "restart": 0.2 if change == "option" else 0.1}
+    options = {"rounds": 1500, "restart": 0.2 if change == "option" else 0.1}
     assert bool(hl.propagate_to_disk(graph, "x.npy", "out.npy", **options).resumed) == (change is None)
     np.testing.assert_array_equal(np.load("out.npy"), hl.propagate(graph, x, **options))
 

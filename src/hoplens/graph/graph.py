@@ -127,11 +127,6 @@ class Graph:
         return frozen(np.diff(self.csr.offsets))
 
     @cached_property
-    def weighted_degrees(self) -> NDArray[np.float64]:
-        """The sum of the weights of each node's incoming edges, without its own."""
-        return frozen(self.csr.row_sums())
-
-    @cached_property
     def components(self) -> NDArray[np.int32]:
         """The number of each node's connected component, from 0, with directions ignored."""
         from hoplens.graph.components import label_components
