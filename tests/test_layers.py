@@ -81,6 +81,17 @@ def test_the_graph_is_built_once_and_never_stale(monkeypatch):
     assert len(wiring._cache) < kept
 
 
+def test_weights_that_are_new_at_each_step_leave_no_graphs_behind(monkeypatch):
+    monkeypatch.setattr(wiring, "_cache", {})
+    x, index, weight = example(0)
+    weights = [weight + step for step in range(5)]
+    for each in weights:
+        aggregate(x.detach(), index, each)
+    assert len(wiring._cache) == 5
+    del weights, each
+    assert not wiring._cache
+
+
 @pytest.mark.parametrize("kind", ["index", "learned", "graph"])
 def test_compile(kind):
     x, index, weight = example(0)

@@ -107,7 +107,7 @@ _cache: dict[Any, tuple[Tensor, Tensor | None, Wiring, Any]] = {}
 
 
 def index_wiring(edge_index: Tensor, weight: Tensor | None, num_nodes: int, aggregate: str, own: float) -> Wiring:
-    """The wiring of an edge index. It is kept while the tensor lives, and used while the contents are the same."""
+    """The wiring of an edge index. It is kept while its tensors live, and used while their contents are the same."""
     key = (
         edge_index.data_ptr(),
         edge_index.shape,
@@ -132,6 +132,10 @@ def index_wiring(edge_index: Tensor, weight: Tensor | None, num_nodes: int, aggr
     wiring = Wiring(csr, lambda: listed_csr(num_nodes, ends[1], ends[0], weights, own), aggregate, own)
     for old in list(_cache)[: 1 - _KEPT]:
         _cache.pop(old, None)
-    forget = weakref.ref(edge_index.untyped_storage(), lambda _, cache=_cache: cache.pop(key, None))  # type: ignore[misc]
-    _cache[key] = torch.from_numpy(ends).to(edge_index.device), kept_weight, wiring, forget
+
+    def forget(_: Any, cache: Any = _cache) -> None:
+        cache.pop(key, None)
+
+    watches = [weakref.ref(tensor.untyped_storage(), forget) for tensor in (edge_index, weight) if tensor is not None]
+    _cache[key] = torch.from_numpy(ends).to(edge_index.device), kept_weight, wiring, watches
     return wiring
