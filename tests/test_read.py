@@ -118,7 +118,7 @@ def test_a_doubtful_header_is_reported_and_can_be_overruled(file):
         ('source,target,weight,n\na,b,1,"x\ny"\n\nb,c,,z\n', "line 5: the weight nan is missing"),
         ('source,target,weight\na,b,"1,234"\n', "--decimal"),
         ("source,target,weight,weight\na,b,1,2\n", "two columns"),
-        (gzip.compress(b"1,2\n" * 9999)[:-20], "truncated"),
+        (gzip.compress(b"1,2\n" * 9999, mtime=0)[:-20], "truncated"),
         ("source,target\nZoë,b\n".encode("cp1252"), "--encoding"),
         ("a,b\n".encode("utf-16-le"), "--encoding"),
         (pickle.dumps([1]), "pickle"),
