@@ -12,6 +12,7 @@ import hoplens as hl
 from benchmarks import graphs, peers
 from benchmarks.harness import finish, geometric_mean, heading, ms, race, row, target
 from hoplens.engine.features import features_of
+from hoplens.engine.locality import in_own_order
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
 
@@ -28,8 +29,7 @@ def cases():
 
 
 def compare(graph, x, others):
-    plain = graphs.unused(graph)
-    plain.derived("locality", lambda: None)
+    plain = in_own_order(graph)
     expected = hl.propagate(graph, x)[::97].copy()
 
     def check(name, result):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.analysis import measures
-from hoplens.analysis.limit import Limit, NoLimit, find_limit
+from hoplens.analysis.limit import MOST_ROUNDS, Limit, NoLimit, find_limit
 from hoplens.analysis.rate import rate
 from hoplens.engine.features import Features, Matrix, features_of
 from hoplens.engine.moments import known_centre, mean_variance
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MEASURES = ("variance", "remaining", "energy", "rank")
 RANDOM_COLUMNS = 16
-_LIMIT_ROUNDS, _LIMIT_WORK = 100_000, 2e10  # an iterated limit may take this many rounds, or entries times columns
+_LIMIT_WORK = 2e10  # the entries times columns that an iterated limit may take
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,7 +110,7 @@ def diagnose(
 def affordable_rounds(features: Features, work: float = _LIMIT_WORK) -> int:
     """How many rounds an iterated limit may take when it is a side dish."""
     entries = len(features.graph.csr.senders) + 8 * features.graph.num_nodes + 5000
-    return int(min(max(work / entries / max(features.values.shape[1], 8), 600), _LIMIT_ROUNDS))
+    return int(min(max(work / entries / max(features.values.shape[1], 8), 600), MOST_ROUNDS))
 
 
 def _centred(features: Features, rule: Rule) -> tuple[Features, Matrix | None]:

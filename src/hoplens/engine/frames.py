@@ -13,7 +13,7 @@ from hoplens.engine.features import FLOAT32, FLOAT64, Features, Matrix, check_sh
 from hoplens.errors import InputError, examples, shown
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
-from hoplens.graph.join import find_column, match, with_isolated
+from hoplens.graph.join import find_column, match, rivals, with_isolated
 from hoplens.runtime.buffers import empty, row_major, take_rows
 
 _NEVER_FEATURES = ("label", "split")
@@ -90,7 +90,7 @@ def _pandas_features(graph: Graph, table: Any, ids: Ids) -> Features:
     kept = _feature_columns(names, [dtype.kind in "biuf" for dtype in dtypes], id_at)
     if id_at is None and not is_series and dtypes[0].kind in "iu" and _has_default_index(frame):
         first = frame.iloc[:, 0].to_numpy()
-        if np.array_equal(np.sort(first), ids) and not np.array_equal(first, ids):
+        if rivals(first, ids):
             raise InputError(
                 f"are the ids the index, or the column {shown(names[0])}? Use set_index, or name the index"
             )

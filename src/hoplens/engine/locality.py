@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.graph.csr import Csr
+from hoplens.graph.graph import Graph
 from hoplens.graph.neighbourhood import entries_of
 from hoplens.runtime.buffers import take_rows
 from hoplens.runtime.jit import In, Kernel, Out
@@ -30,6 +31,10 @@ class Visits:
     order: NDArray[np.int32]  # row i of `csr` belongs to node order[i]
     places: NDArray[np.int32]  # the inverse
     csr: Csr
+
+    def by_row(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A value for each node, in the order of visits. One that all nodes share stays as it is."""
+        return values[self.order] if len(values) > 1 else values
 
     @cached_property
     def renumbered(self) -> Csr:
@@ -52,6 +57,22 @@ class Locality:
             self._visits, self._decided = _reordered(self._csr, threads), True
         self._lines += lines
         return self._visits
+
+
+def locality_of(graph: Graph) -> Locality | None:
+    """The one that all operators of a graph share; None for a graph from `in_own_order`."""
+    return graph.derived("locality", lambda: Locality(graph.csr))
+
+
+def in_own_order(graph: Graph) -> Graph:
+    """The graph, never to be reordered: that would take a copy of its edges."""
+
+    def make() -> Graph:
+        plain = Graph(graph.csr, lambda: graph.ids, graph.directed, graph.report)
+        plain.derived("locality", lambda: None)
+        return plain
+
+    return graph.derived("in its own order", make)
 
 
 def _has_clusters(csr: Csr, rng: np.random.Generator) -> bool:

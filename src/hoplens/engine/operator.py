@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.locality import Locality, Visits
+from hoplens.engine.locality import Locality, Visits, locality_of
 from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
@@ -54,10 +54,10 @@ class Operator:
     def renumbered(self, visits: Visits) -> Operator:
         """The same round for features whose row i belongs to node visits.order[i]."""
         if self._renumbered is None:
-            own, scale = self.own[visits.order] if len(self.own) > 1 else self.own, self.scale
+            scale = None if self.scale is None else visits.by_row(self.scale)
             csr = visits.renumbered if self.csr.weights is not None else visits.renumbered._replace(weights=None)
             self._renumbered = Operator(
-                csr, self.aggregate, own, self.divisor[visits.order], None if scale is None else scale[visits.order]
+                csr, self.aggregate, visits.by_row(self.own), visits.by_row(self.divisor), scale
             )
         return self._renumbered
 
@@ -128,7 +128,7 @@ def operator_of(graph: Graph, aggregate: str, include_self: bool = True) -> Oper
 
     def make() -> Operator:
         operator = make_operator(graph.csr, aggregate, include_self)
-        operator.locality = graph.derived("locality", lambda: Locality(graph.csr))
+        operator.locality = locality_of(graph)
         return operator
 
     return graph.derived((aggregate, include_self), make)

@@ -54,10 +54,7 @@ class Plan:
         variant = Variant(
             half, span < width, weighted, scaled, gaps, sign, restarts, operator.longest > BLOCK, far, bool(visits)
         )
-
-        def by_row(values: NDArray[Any]) -> NDArray[Any]:
-            return values[visits.order] if visits and len(values) > 1 else values
-
+        by_row = visits.by_row if visits else np.asarray
         nothing = np.empty(0, dtype)
         scale = nothing if operator.scale is None else operator.scale.astype(dtype, copy=False)
         self._fixed = (

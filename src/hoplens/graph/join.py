@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,11 @@ def find_column(names: Sequence[object], wanted: str) -> int | None:
         return spelled.index(wanted)
     folded = [name.strip().casefold() for name in spelled]
     return folded.index(wanted.casefold()) if wanted.casefold() in folded else None
+
+
+def rivals(column: NDArray[Any], row_numbers: Ids) -> bool:
+    """Whether a column holds the row numbers in another order, so that either could be the ids."""
+    return np.array_equal(np.sort(column), row_numbers) and not np.array_equal(column, row_numbers)
 
 
 def match(table_ids: Ids, node_ids: Ids, table: str) -> tuple[NDArray[np.int32], Ids]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.graph.ids import Ids
-from hoplens.graph.join import find_column
+from hoplens.graph.join import find_column, rivals
 from hoplens.io.edge_list import header_note
 from hoplens.io.header import Expectation
 from hoplens.io.id_columns import gathered, has_id, id_piece, text_ids
@@ -81,7 +81,7 @@ def _refuse_rival_ids(table: NodeTable) -> None:
     """Row numbers beside a column that holds the same ids in another order: a join on them would mix nodes up."""
     if table.x is not None and table.ids.dtype != object and (np.diff(table.ids) == 1).all():
         first = table.x[:, 0]
-        if np.array_equal(np.sort(first), table.ids) and not np.array_equal(first, table.ids):
+        if rivals(first, table.ids):
             name = shown(table.columns[0])
             raise InputError(
                 f"{table.name}: are the ids the unnamed first column, or {name}? Say --id 1 or --id {name}"

@@ -151,8 +151,9 @@ class StoredGraph(Graph):
 
     def reporting(self, report: Report) -> StoredGraph:
         """The same graph, with the report of the reading that it has served."""
-        graph = StoredGraph(self.path)
-        vars(graph).update(report=report, csr=self.csr)
+        graph = object.__new__(StoredGraph)  # opening the file again would check it again
+        vars(graph).update({name: value for name, value in vars(self).items() if name != "serial"}, csr=self.csr)
+        graph._begin(self.num_nodes, self._ids, self.directed, report)
         return graph
 
     def _require(self, holds: Any, otherwise: str) -> None:

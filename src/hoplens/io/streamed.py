@@ -150,7 +150,7 @@ class _Spill:
             ends = np.load(self._file)
             if coder.texts is not None:
                 return places[coder.numbers(ends, is_coded)]
-            return ends if find is None else find(ends.astype(np.int64))
+            return ends if find is None else find(ends)
 
         def pieces() -> Iterator[Piece]:
             for place, first, second in self._batches:
@@ -196,9 +196,12 @@ def spilled_edges(
                 if is_npy
                 else stack.enter_context(stream_edges(source, options))
             )
-            with writing(folder):
-                for batch in () if stream.doubtful else stream.batches:
-                    spill.add(batch)
-                report = _spill_doubtful(spill, stream, source.name, has_table) if stream.doubtful else stream.report
+            with writing(folder):  # here too, or the reader would take a full disk for a fault of its file
+                if stream.doubtful:
+                    report = _spill_doubtful(spill, stream, source.name, has_table)
+                else:
+                    for batch in stream.batches:
+                        spill.add(batch)
+                    report = stream.report
         pa.default_memory_pool().release_unused()
         yield spill.edges(report)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hoplens.engine.locality import Locality
+from hoplens.engine.locality import Locality, locality_of
 from hoplens.engine.operator import Operator, make_operator
 from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
@@ -74,7 +74,7 @@ def make_csr(offsets: Tensor, columns: Tensor, values: Tensor, *, shape: Any) ->
 
 def graph_wiring(graph: Graph, aggregate: str, own: float) -> Wiring:
     def make() -> Wiring:
-        csr, locality = graph.csr, graph.derived("locality", lambda: Locality(graph.csr))
+        csr, locality = graph.csr, locality_of(graph)
         if own not in (0, 1):
             csr = csr._replace(
                 own=np.full(graph.num_nodes, own) if csr.own is None else np.where(csr.own == 1, own, csr.own)

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.engine.features import Features, Matrix, is_sparse, working_type
+from hoplens.engine.locality import in_own_order
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule
-from hoplens.graph.graph import Graph
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.resources import Budget, release
 from hoplens.runtime.threads import MOST_IN_FLIGHT, parallel_map, spans, thread_count
@@ -65,17 +65,6 @@ def _read_columns(job: Job, slab: Slab) -> Matrix:
     else:
         parallel_map(copy, spans(x.shape[0], rows), min(thread_count(job.threads), MOST_IN_FLIGHT))
     return values
-
-
-def in_own_order(graph: Graph) -> Graph:
-    """The graph, never to be reordered: that would take a copy of its edges."""
-
-    def make() -> Graph:
-        plain = Graph(graph.csr, lambda: graph.ids, graph.directed, graph.report)
-        plain.derived("locality", lambda: None)
-        return plain
-
-    return graph.derived("in its own order", make)
 
 
 def run_slab(job: Job, slab: Slab, progress: Progress | None = None) -> Matrix:
