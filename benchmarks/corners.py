@@ -19,7 +19,7 @@ from benchmarks.harness import finish, geometric_mean, heading, ms, race, row, t
 from hoplens.engine.rule import Rule
 from hoplens.explorer.explore import open_session
 from hoplens.explorer.subject import Subject
-from hoplens.io.dataset import Dataset
+from hoplens.io.read import Dataset
 from hoplens.nn import aggregate
 
 np.seterr(invalid="ignore")  # the peer divides 0 by 0 where no value is known

@@ -11,8 +11,8 @@ import numpy as np
 import hoplens as hl
 from benchmarks.harness import finish, target, timed
 from hoplens.graph.report import Report
-from hoplens.io.store_build import build_store
-from hoplens.io.streamed import StreamedEdges
+from hoplens.io.store.build import build_store
+from hoplens.io.store.streamed import StreamedEdges
 from hoplens.runtime.resources import Budget
 
 NODES = 46_500

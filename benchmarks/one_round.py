@@ -11,7 +11,7 @@ import numpy as np
 import hoplens as hl
 from benchmarks import graphs, peers
 from benchmarks.harness import finish, geometric_mean, heading, ms, race, row, target
-from hoplens.engine.features import features_of
+from hoplens.data.features import features_of
 from hoplens.engine.locality import in_own_order
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule

@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 import hoplens as hl
-from hoplens.io import text
+from hoplens.io.tables import text
 
 PATH = {("a", "b"): 1, ("b", "c"): 1}
 

@@ -11,7 +11,9 @@ import reference
 import hoplens as hl
 from hoplens.graph import csr
 from hoplens.graph.graph import Graph
-from hoplens.io import store, store_build, text
+from hoplens.io.store import build as store_build
+from hoplens.io.store import file as store
+from hoplens.io.tables import text
 
 STORED = Path(__file__).with_name("stored") / "graph-v1.hop"
 

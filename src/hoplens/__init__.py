@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from hoplens.explorer.explore import explore
     from hoplens.graph.graph import Graph
     from hoplens.io.convert import convert
-    from hoplens.io.dataset import read, read_dataset, read_graph
     from hoplens.io.examples import example
+    from hoplens.io.read import read, read_dataset, read_graph
 
 # Each name is imported at first use, so that `import hoplens` and `hoplens --help` are instant.
 _HOMES = {
@@ -43,9 +43,9 @@ _HOMES = {
     "propagate": "engine.propagate",
     "propagate_to_disk": "disk",
     "rate": "analysis.rate",
-    "read": "io.dataset",
-    "read_dataset": "io.dataset",
-    "read_graph": "io.dataset",
+    "read": "io.read",
+    "read_dataset": "io.read",
+    "read_graph": "io.read",
     "remaining": "analysis.measures",
     "variance": "analysis.measures",
 }

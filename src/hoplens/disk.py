@@ -14,15 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.features import as_array, check_shape, features_of, is_sparse, is_table
+from hoplens.data.features import as_array, check_shape, features_of, is_sparse, is_table
 from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, examples, whole_number
 from hoplens.graph.graph import Graph, require_graph
 from hoplens.graph.ids import as_ids
-from hoplens.io.dataset import Dataset, numbered_columns
 from hoplens.io.matrices import read_matrix
 from hoplens.io.output import checked_output, writing
+from hoplens.io.read import Dataset, numbered_columns
 from hoplens.io.source import Source
 from hoplens.io.write import RESULT_SUFFIXES
 from hoplens.runtime.resources import mapping_of

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.analysis.labels import Supervision, beside_table, supervision
 from hoplens.analysis.limit import Limit
 from hoplens.analysis.measures import squared_distance
 from hoplens.analysis.probe import Probe
-from hoplens.engine.features import Features, features_of, refuse_infinite
+from hoplens.data.features import Features, features_of, refuse_infinite
+from hoplens.data.labels import Supervision, beside_table, supervision
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hoplens.analysis import measures
 from hoplens.analysis.limit import MOST_ROUNDS, Limit, NoLimit, find_limit
 from hoplens.analysis.rate import rate
-from hoplens.engine.features import Features, Matrix, features_of
+from hoplens.data.features import Features, Matrix, features_of
 from hoplens.engine.moments import known_centre, mean_variance
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule

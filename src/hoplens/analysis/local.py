@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.features import Features, as_array, check_shape, features_of, is_sparse, is_table, working_type
+from hoplens.data.features import Features, as_array, check_shape, features_of, is_sparse, is_table, working_type
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
 from hoplens.engine.rounds import Rounds

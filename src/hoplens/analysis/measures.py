@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.analysis.limit import Limit, find_limit, node_weights
-from hoplens.engine.features import Matrix, as_array, features_of, working_type
+from hoplens.data.features import Matrix, as_array, features_of, working_type
 from hoplens.engine.moments import column_variances, mean_variance
 from hoplens.engine.plan import row_ranges
 from hoplens.engine.rule import Rule, checked_rule

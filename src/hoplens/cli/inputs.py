@@ -13,7 +13,7 @@ from hoplens.cli.terminal import note
 from hoplens.errors import InputError
 
 if TYPE_CHECKING:
-    from hoplens.io.dataset import Dataset
+    from hoplens.io.read import Dataset
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Threads to use. [default: every CPU allowed]")]
@@ -71,8 +71,8 @@ class Inputs:
 
     def load(self, read: Callable[..., "Dataset"] | None = None) -> "Dataset":
         """Read the input, by default with `read_dataset`, and print its report."""
-        from hoplens.io.dataset import read_dataset
         from hoplens.io.examples import example_dataset
+        from hoplens.io.read import read_dataset
 
         if self.example is not None:
             given = [f.name for f in fields(self) if getattr(self, f.name) != f.default]

@@ -13,7 +13,7 @@ from hoplens.cli.terminal import note, print_json, print_table, progress, save_p
 from hoplens.errors import InputError, counted, examples, shown
 
 if TYPE_CHECKING:
-    from hoplens.io.dataset import Dataset
+    from hoplens.io.read import Dataset
     from hoplens.nn.model import Model, Prediction
 
 Device = Annotated[str, Option(metavar="NAME", help="cpu, cuda or cuda:N.")]
@@ -146,7 +146,7 @@ def predict(
     json: Json = False,
 ) -> None:
     """Predict a label for each node of a graph, old or new. Columns are matched by name."""
-    from hoplens.analysis.labels import score_predictions
+    from hoplens.data.labels import score_predictions
     from hoplens.nn import load
 
     path, trained = inputs.output(output, ".csv", ".parquet", more=(model,)), load(model, device=device)

@@ -15,7 +15,7 @@ from hoplens.errors import counted, whole_number
 
 if TYPE_CHECKING:
     from hoplens.engine.rule import Rule
-    from hoplens.io.dataset import Dataset
+    from hoplens.io.read import Dataset
 
 _SHOWN_NODES, _SHOWN_COLUMNS = 10, 6
 _MEMORY_PER_FILE_BYTE = 12  # at most, about, for a graph that is read in memory from a compressed edge list
@@ -42,7 +42,7 @@ def propagate(
 ) -> None:
     """Pass rounds of messages, and show the variance after each."""
     from hoplens.engine.rule import checked_rule
-    from hoplens.io.dataset import read_unpadded
+    from hoplens.io.read import read_unpadded
     from hoplens.runtime.resources import available_memory, parse_size
 
     rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
@@ -79,7 +79,7 @@ def _memory_to_read(edges: str | None) -> int:
 
 def _fits(dataset: Dataset, rounds: int) -> bool:
     """Whether the input, the output, a buffer and a reordered copy of the graph fit in memory."""
-    from hoplens.engine.features import working_type
+    from hoplens.data.features import working_type
     from hoplens.runtime.resources import available_memory
 
     graph, itemsize = dataset.graph, working_type(dataset.features().dtype).itemsize
@@ -89,7 +89,7 @@ def _fits(dataset: Dataset, rounds: int) -> bool:
 
 def _in_memory(dataset: Dataset, path: Path | None, rule: Rule, rounds: int) -> tuple[list[Any], list[float]]:
     """The values of the last round (of every round, if they are few enough to show) and the variances."""
-    from hoplens.engine.features import features_of
+    from hoplens.data.features import features_of
     from hoplens.engine.moments import mean_variance
     from hoplens.engine.rounds import Rounds
 

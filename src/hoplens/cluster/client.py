@@ -11,7 +11,7 @@ from typing import Any
 import distributed
 
 from hoplens.cluster.task import pack, run_task
-from hoplens.engine.features import Matrix
+from hoplens.data.features import Matrix
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
 from hoplens.runtime.resources import Budget, parse_size

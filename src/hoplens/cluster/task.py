@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hoplens import __version__
-from hoplens.engine.features import Matrix, is_sparse
+from hoplens.data.features import Matrix, is_sparse
 from hoplens.errors import InputError
 from hoplens.io.matrices import read_matrix
 from hoplens.io.output import replacing
 from hoplens.io.source import Source
-from hoplens.io.store import StoredGraph, write_graph
+from hoplens.io.store.file import StoredGraph, write_graph
 from hoplens.runtime.resources import mapping_of
 from hoplens.slabs.slab import Job, run_slab
 from hoplens.slabs.workspace import Slab

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hoplens.engine.features import Features, Matrix, features_of, is_table
+from hoplens.data.features import Features, Matrix, features_of, is_table
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import checked_rule
 from hoplens.errors import InputError, whole_number

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from hoplens.engine.features import check_shape, features_of, is_sparse
+from hoplens.data.features import check_shape, features_of, is_sparse
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
 from hoplens.explorer.page import MOST_SAVED_NODES, standalone
@@ -18,8 +18,8 @@ from hoplens.explorer.server import Server
 from hoplens.explorer.session import OWN, Session
 from hoplens.explorer.subject import Subject
 from hoplens.graph.graph import Graph, require_graph
-from hoplens.io.dataset import Dataset, numbered_columns
 from hoplens.io.output import checked_output, replacing
+from hoplens.io.read import Dataset, numbered_columns
 
 
 class Explorer:

@@ -13,7 +13,7 @@ from hoplens.analysis.diagnose import affordable_rounds
 from hoplens.analysis.limit import Limit, NoLimit, find_limit
 from hoplens.analysis.local import explanation, influence_vector
 from hoplens.analysis.measures import distance_weights, share, squared_distance, variance
-from hoplens.engine.features import Features
+from hoplens.data.features import Features
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
 from hoplens.errors import InputError, shown

@@ -12,8 +12,8 @@ from hoplens.engine.rule import checked_rule
 from hoplens.errors import InputError, shown, whole_number
 from hoplens.explorer.scene import MOST_DRAWN_NODES, Json, Scene
 from hoplens.explorer.subject import Subject
-from hoplens.io.dataset import read_dataset
 from hoplens.io.examples import EXAMPLES, example_dataset
+from hoplens.io.read import read_dataset
 from hoplens.io.source import Source
 
 MOST_ROUNDS = 256

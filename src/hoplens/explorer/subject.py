@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.features import as_array
+from hoplens.data.features import as_array
 from hoplens.errors import InputError, shown
 from hoplens.explorer.layout import Points, layout
 from hoplens.graph.convert import entries
 from hoplens.graph.edges import Edges
 from hoplens.graph.graph import Graph, build
-from hoplens.io.dataset import Dataset
+from hoplens.io.read import Dataset
 
 MOST_EDITS = 2000
 _MOST_CLASSES = 20

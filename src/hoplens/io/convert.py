@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hoplens.graph.graph import Graph
-from hoplens.io.dataset import Dataset, File, as_source, checked_options, join_nodes, read_unpadded
 from hoplens.io.options import ReadOptions
 from hoplens.io.output import checked_output, replacing, writing
+from hoplens.io.read import Dataset, File, as_source, checked_options, join_nodes, read_unpadded
 from hoplens.io.source import Source
-from hoplens.io.store import StoredGraph, write_graph
-from hoplens.io.store_build import build_store
-from hoplens.io.streamed import STREAMED_FORMATS, spilled_edges, stored_edges
+from hoplens.io.store.build import build_store
+from hoplens.io.store.file import StoredGraph, write_graph
+from hoplens.io.store.streamed import STREAMED_FORMATS, spilled_edges, stored_edges
 from hoplens.runtime.resources import Budget, require_disk
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
-from hoplens.io.dataset import Dataset
+from hoplens.io.read import Dataset
 
 
 def _dataset(edges: Any, values: Any, labels: Any = None) -> Dataset:

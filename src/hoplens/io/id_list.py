@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
+from hoplens.data.id_columns import gathered, id_piece, parsed_ids
 from hoplens.graph.ids import Ids, as_ids
-from hoplens.io.header import Expectation
-from hoplens.io.id_columns import gathered, id_piece, parsed_ids
 from hoplens.io.matrices import read_matrix
 from hoplens.io.source import Source
-from hoplens.io.table import open_table
+from hoplens.io.tables.header import Expectation
+from hoplens.io.tables.table import open_table
 
 
 def read_id_list(text: str, encoding: str) -> Ids:

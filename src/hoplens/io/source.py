@@ -18,7 +18,7 @@ from typing import IO, TYPE_CHECKING, Any
 from hoplens.errors import InputError, shown
 
 if TYPE_CHECKING:
-    from hoplens.io.store import StoredGraph
+    from hoplens.io.store.file import StoredGraph
 
 _FORMATS = (
     ("parquet", rb"PAR1[^\n,;\t ]"),
@@ -86,7 +86,7 @@ class Source:
         return self.path.stat().st_size if self._data is None else len(self._data)
 
     def stored_graph(self) -> StoredGraph:
-        from hoplens.io.store import StoredGraph
+        from hoplens.io.store.file import StoredGraph
 
         if self._data is not None or self._zipped:
             raise InputError(f"{self.name} is a stored graph, which must be named as a plain file to be mapped")

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
+from hoplens.data.arrow import from_numpy, from_texts
+from hoplens.data.numbers import is_text
 from hoplens.graph.ids import Ids
-from hoplens.io.arrow import from_numpy, from_texts
-from hoplens.io.numbers import is_text
 from hoplens.io.output import replacing
-from hoplens.io.spreadsheet import guarded
+from hoplens.io.tables.spreadsheet import guarded
 from hoplens.runtime.threads import spans, stream_map
 
 RESULT_SUFFIXES = (".csv", ".parquet", ".npy")

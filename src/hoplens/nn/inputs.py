@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hoplens.engine.features import check_shape, features_of, is_sparse, refuse_infinite, refuse_missing
+from hoplens.data.features import check_shape, features_of, is_sparse, refuse_infinite, refuse_missing
 from hoplens.engine.moments import column_variances
 from hoplens.errors import InputError, examples, shown
 from hoplens.graph.graph import Graph, require_graph

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hoplens.analysis.labels import Supervision, beside_table, supervision
-from hoplens.engine.features import is_sparse
+from hoplens.data.features import is_sparse
+from hoplens.data.labels import Supervision, beside_table, supervision
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
 from hoplens.nn.gcn import GCN

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens import __version__
-from hoplens.engine.features import Matrix, is_sparse, working_type
+from hoplens.data.features import Matrix, is_sparse, working_type
 from hoplens.engine.moments import mean_variance
 from hoplens.engine.rounds import Progress
 from hoplens.io.output import publish
-from hoplens.io.store import StoredGraph
+from hoplens.io.store.file import StoredGraph
 from hoplens.runtime.resources import Budget, require_disk
 from hoplens.slabs.assemble import assemble, result_rows
 from hoplens.slabs.slab import Job, run_slab, slab_width

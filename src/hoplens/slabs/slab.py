@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.features import Features, Matrix, is_sparse, working_type
+from hoplens.data.features import Features, Matrix, is_sparse, working_type
 from hoplens.engine.locality import in_own_order
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from hoplens.graph.csr import Keying, Rows, RowTotals, deal, merge
 from hoplens.graph.edges import without_zero_weights
-from hoplens.io.store import StoreWriter
-from hoplens.io.streamed import BYTES_PER_NODE, PIECE, WORKING_BYTES, Piece, StreamedEdges
+from hoplens.io.store.file import StoreWriter
+from hoplens.io.store.streamed import BYTES_PER_NODE, PIECE, WORKING_BYTES, Piece, StreamedEdges
 from hoplens.runtime.resources import Budget, require_disk
 from hoplens.runtime.threads import MOST_IN_FLIGHT, stream_map, thread_count
 

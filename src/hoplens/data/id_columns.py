@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hoplens.data.arrow import from_numpy, from_texts, text_buffers, to_numpy
+from hoplens.data.numbers import Place, is_text, plain
 from hoplens.errors import InputError
 from hoplens.graph.ids import Ids
-from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
-from hoplens.io.numbers import Place, is_text, plain
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.simd import at, following
 

@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hoplens.data.arrow import from_texts, text_buffers, to_numpy
+from hoplens.data.id_columns import Piece, as_text, has_id, id_piece, parsed_ids, text_ids
+from hoplens.data.numbers import is_text, numbers
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.graph.edges import Edges, checked_weights, number_edges
 from hoplens.graph.ids import Ids
 from hoplens.graph.report import Report
-from hoplens.io.arrow import from_texts, text_buffers, to_numpy
-from hoplens.io.header import Expectation, find_ends
-from hoplens.io.id_columns import Piece, as_text, has_id, id_piece, parsed_ids, text_ids
-from hoplens.io.numbers import is_text, numbers
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
-from hoplens.io.table import Batch, Table, open_table
-from hoplens.io.text_ids import TextIds
+from hoplens.io.tables.header import Expectation, find_ends
+from hoplens.io.tables.table import Batch, Table, open_table
+from hoplens.io.tables.text_ids import TextIds
 from hoplens.runtime.threads import parallel_map
 
 

@@ -16,16 +16,16 @@ from xml.etree import ElementTree
 
 import networkx as nx
 
+from hoplens.data.arrow import from_texts
+from hoplens.data.id_columns import parsed_ids
+from hoplens.data.join import find_column
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.graph.convert import direction_report, networkx_edges
 from hoplens.graph.edges import Edges, number_edges
 from hoplens.graph.ids import require_distinct
-from hoplens.graph.join import find_column
-from hoplens.io.arrow import from_texts
-from hoplens.io.id_columns import parsed_ids
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
-from hoplens.io.table import Batch, Table
+from hoplens.io.tables.table import Batch, Table
 
 
 def _directed_xml(source: Source, default: str, own: str, options: ReadOptions) -> tuple[Any, bool]:

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hoplens.data.arrow import from_texts, text_buffers, to_numpy
 from hoplens.errors import InputError, shown
-from hoplens.io.arrow import from_texts, text_buffers, to_numpy
-from hoplens.io.dialect import AMBIGUOUS_NUMBER
-from hoplens.io.header import MISSING
-from hoplens.io.table import Table
+from hoplens.io.tables.dialect import AMBIGUOUS_NUMBER
+from hoplens.io.tables.header import MISSING
+from hoplens.io.tables.table import Table
 
 Place = Callable[[int], str]
 _MISSING = from_texts(MISSING)

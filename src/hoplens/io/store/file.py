@@ -22,13 +22,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hoplens.data.arrow import from_numpy, from_texts, text_buffers
+from hoplens.data.id_columns import text_ids
 from hoplens.errors import InputError
 from hoplens.graph.csr import MOST_NODES, Csr
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
 from hoplens.graph.report import Report
-from hoplens.io.arrow import from_numpy, from_texts, text_buffers
-from hoplens.io.id_columns import text_ids
 from hoplens.runtime.resources import release
 from hoplens.runtime.threads import MOST_IN_FLIGHT, parallel_map, spans, thread_count
 

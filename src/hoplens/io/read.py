@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.data.join import match
 from hoplens.errors import InputError, examples
 from hoplens.graph.edges import Edges
 from hoplens.graph.graph import Graph, build
-from hoplens.graph.join import match
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 
@@ -109,7 +109,7 @@ def join_nodes(
     Returns those edges, and a call that makes the data set once their graph is built.
     """
     from hoplens.io.matrices import read_matrix
-    from hoplens.io.node_table import node_table, read_node_table
+    from hoplens.io.tables.node_table import node_table, read_node_table
 
     matrix = None if features is None else read_matrix(as_source(features, options))
     if matrix is not None and options.columns is not None:
@@ -140,7 +140,7 @@ def join_nodes(
 
 def _read_stored(source: Source, nodes: File | None, features: File | None, options: ReadOptions) -> Dataset:
     """A store serves as it is, unless the nodes' files ask for other nodes or another order."""
-    from hoplens.io.streamed import stored_edges
+    from hoplens.io.store.streamed import stored_edges
 
     graph = source.stored_graph()
     if nodes is None and features is None and options == ReadOptions(directed=options.directed and graph.directed):
@@ -161,10 +161,10 @@ def as_source(file: File, options: ReadOptions) -> Source:
 
 def _read_edges(source: Source, options: ReadOptions) -> tuple[Edges, Any, Any]:
     """The edges, a table of the nodes' attributes if the file has any, and, if edge 0 may be a header, who decides."""
-    from hoplens.io.table import TABLE_FORMATS
+    from hoplens.io.tables.table import TABLE_FORMATS
 
     if source.format in TABLE_FORMATS:
-        from hoplens.io.edge_list import read_edge_list, settle_first_row
+        from hoplens.io.tables.edge_list import read_edge_list, settle_first_row
 
         edges, doubtful = read_edge_list(source, options)
         return edges, None, partial(settle_first_row, source.name) if doubtful else None
@@ -172,13 +172,13 @@ def _read_edges(source: Source, options: ReadOptions) -> tuple[Edges, Any, Any]:
         from hoplens.io.matrices import read_matrix_edges
 
         return read_matrix_edges(source, options), None, None
-    from hoplens.io.graph_files import read_graph_file
+    from hoplens.io.graphs.files import read_graph_file
 
     return *read_graph_file(source, options), None
 
 
 def _in_table_order(edges: Any, table: Any) -> Any:
-    from hoplens.io.id_columns import alike
+    from hoplens.data.id_columns import alike
 
     rows, ids = match(*alike(table.ids, edges.all_ids()), table.name)
     unused = np.ones(len(ids), bool)

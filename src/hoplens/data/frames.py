@@ -9,11 +9,11 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.features import FLOAT32, FLOAT64, Features, Matrix, check_shape, working_type
+from hoplens.data.features import FLOAT32, FLOAT64, Features, Matrix, check_shape, working_type
+from hoplens.data.join import find_column, match, rivals, with_isolated
 from hoplens.errors import InputError, examples, shown
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
-from hoplens.graph.join import find_column, match, rivals, with_isolated
 from hoplens.runtime.buffers import empty, row_major, take_rows
 
 _NEVER_FEATURES = ("label", "split")

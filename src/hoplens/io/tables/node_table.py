@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hoplens.data.id_columns import gathered, has_id, id_piece, text_ids
+from hoplens.data.join import find_column, rivals
+from hoplens.data.numbers import Place, is_missing, is_text, numbers, plain
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.graph.ids import Ids
-from hoplens.graph.join import find_column, rivals
-from hoplens.io.edge_list import header_note
-from hoplens.io.header import Expectation
-from hoplens.io.id_columns import gathered, has_id, id_piece, text_ids
-from hoplens.io.numbers import Place, is_missing, is_text, numbers, plain
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
-from hoplens.io.table import Batch, Table, open_table
+from hoplens.io.tables.edge_list import header_note
+from hoplens.io.tables.header import Expectation
+from hoplens.io.tables.table import Batch, Table, open_table
 from hoplens.runtime.buffers import row_major
 from hoplens.runtime.threads import parallel_map
 

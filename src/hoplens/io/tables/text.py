@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from hoplens.data.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from hoplens.errors import InputError, counted, shown
-from hoplens.io.arrow import from_numpy, from_texts, text_buffers, to_numpy
-from hoplens.io.dialect import QUOTED, Dialect, without_networkx_data
-from hoplens.io.spreadsheet import unguarded
+from hoplens.io.tables.dialect import QUOTED, Dialect, without_networkx_data
+from hoplens.io.tables.spreadsheet import unguarded
 
 BLOCK_CHARS = 1 << 20
 

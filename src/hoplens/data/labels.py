@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.engine.features import is_table
+from hoplens.data.features import is_table
 from hoplens.errors import InputError, counted, examples, shown, whole_number
 from hoplens.graph.convert import on_cpu
 from hoplens.graph.graph import Graph
@@ -77,7 +77,7 @@ class ById:
 def by_node(graph: Graph, values: Any, what: str) -> NDArray[Any]:
     """A value for each node: from a vector in the graph's order, or by id from a dict or a pandas Series."""
     if hasattr(values, "iloc") and values.ndim == 1:
-        from hoplens.engine.frames import index_ids
+        from hoplens.data.frames import index_ids
 
         ids, items = index_ids(graph, values), values.to_numpy(object, na_value=None)
     elif isinstance(values, ById):
@@ -103,7 +103,7 @@ def beside_table(graph: Graph, x: Any, labels: Any, split: Any) -> tuple[Any, An
     """If x is a table: take the labels' and the split's columns out of it, and tie what follows its rows to its ids."""
     if not is_table(x):
         return x, labels, split
-    from hoplens.engine.frames import row_ids, without_columns
+    from hoplens.data.frames import row_ids, without_columns
 
     ids = row_ids(graph, x)
 

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
+from hoplens.data.join import find_column
 from hoplens.errors import InputError, counted, examples, shown
-from hoplens.graph.join import find_column
-from hoplens.io import text
-from hoplens.io.dialect import settle, without_networkx_data
-from hoplens.io.header import Expectation, find_start
 from hoplens.io.source import Source
-from hoplens.io.spreadsheet import unguarded_name
+from hoplens.io.tables import text
+from hoplens.io.tables.dialect import settle, without_networkx_data
+from hoplens.io.tables.header import Expectation, find_start
+from hoplens.io.tables.spreadsheet import unguarded_name
 from hoplens.runtime.threads import stream_map
 
 T = TypeVar("T")

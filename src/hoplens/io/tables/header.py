@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hoplens.io.dialect import Dialect, Row, is_number
+from hoplens.io.tables.dialect import Dialect, Row, is_number
 
 MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "None")
 _END_NAMES = (

@@ -77,7 +77,7 @@ def features_of(graph: Graph, x: Any, threads: int | None = None) -> Features:
     require_graph(graph)
     if type(x) is not np.ndarray:
         if is_table(x):
-            from hoplens.engine.frames import frame_features
+            from hoplens.data.frames import frame_features
 
             return frame_features(graph, x)
         x = as_array(x)

@@ -13,18 +13,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hoplens.data.id_columns import as_text, gathered, has_id, id_piece, text_ids
 from hoplens.errors import InputError, examples
 from hoplens.graph.edges import Edges, checked_count
 from hoplens.graph.ids import Finder, Ids, as_ids, distinct, is_range
 from hoplens.graph.report import Report
-from hoplens.io.edge_list import EdgeBatch, EdgeStream, EndCoder, header_note, stream_edges
-from hoplens.io.id_columns import as_text, gathered, has_id, id_piece, text_ids
 from hoplens.io.matrices import npy_pairs
 from hoplens.io.options import ReadOptions
 from hoplens.io.output import writing
 from hoplens.io.source import Source
-from hoplens.io.store import StoredGraph
-from hoplens.io.table import TABLE_FORMATS
+from hoplens.io.store.file import StoredGraph
+from hoplens.io.tables.edge_list import EdgeBatch, EdgeStream, EndCoder, header_note, stream_edges
+from hoplens.io.tables.table import TABLE_FORMATS
 from hoplens.runtime.resources import Budget, release
 from hoplens.runtime.threads import spans
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hoplens.io.arrow import from_texts, text_buffers, to_numpy
+from hoplens.data.arrow import from_texts, text_buffers, to_numpy
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.simd import at, following, prefetch_item
 

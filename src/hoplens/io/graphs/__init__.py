@@ -1,0 +1,1 @@
+"""Formats that hold a whole graph, each read by the library that maintains a reader for it."""

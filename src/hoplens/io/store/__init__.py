@@ -1,0 +1,1 @@
+"""The stored graph: its file, and building it from edges that need not fit in memory."""

@@ -1,0 +1,1 @@
+"""Tables in files: text, spreadsheets and Parquet, read as edges or as nodes."""
