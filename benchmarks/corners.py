@@ -16,10 +16,10 @@ from scipy.spatial import KDTree
 import hoplens as hl
 from benchmarks import graphs, peers
 from benchmarks.harness import finish, geometric_mean, heading, ms, race, row, target
+from hoplens.data.dataset import Dataset
 from hoplens.engine.rule import Rule
 from hoplens.explorer.explore import open_session
 from hoplens.explorer.subject import Subject
-from hoplens.io.read import Dataset
 from hoplens.nn import aggregate
 
 np.seterr(invalid="ignore")  # the peer divides 0 by 0 where no value is known

@@ -11,34 +11,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hoplens.data.features import as_array, check_shape, features_of, is_sparse, is_table
+from hoplens.data.dataset import Dataset
+from hoplens.data.features import features_of
+from hoplens.data.join import node_rows
+from hoplens.data.matrix import as_vector
 from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
-from hoplens.errors import InputError, examples, whole_number
+from hoplens.errors import InputError, whole_number
 from hoplens.graph.graph import Graph, require_graph
-from hoplens.graph.ids import as_ids
-from hoplens.io.matrices import read_matrix
+from hoplens.io.feature_file import read_features
 from hoplens.io.output import checked_output, writing
-from hoplens.io.read import Dataset, numbered_columns
 from hoplens.io.source import Source
 from hoplens.io.write import RESULT_SUFFIXES
 from hoplens.runtime.resources import mapping_of
 from hoplens.slabs.run import Written, round_paths, run_job, this_process
 from hoplens.slabs.slab import Job
 from hoplens.slabs.workspace import workspace
-
-
-def _chosen_rows(graph: Graph, only: Any) -> NDArray[Any]:
-    ids = as_ids(only, "only")
-    if graph.num_nodes and isinstance(graph.ids_at(np.zeros(1, int))[0], str):
-        ids = ids.astype(str).astype(object)
-    rows = graph.positions(ids)
-    if (rows < 0).any():
-        raise InputError(f"--only names ids that are not in the graph: {examples(ids[rows < 0])}")
-    return rows
 
 
 def run_on_disk(
@@ -56,7 +44,7 @@ def run_on_disk(
 ) -> tuple[Dataset, Written]:
     """Run a job on what `load` gives, which may keep files in the folder that it is told."""
     if output is None and (every_round or only is not None or scheduler is not None):
-        raise InputError("--every-round, --only and --scheduler need an output: -o FILE")
+        raise InputError("`every_round=`, `only=` and `scheduler=` need an `output=`")
     paths = {} if output is None else round_paths(output, rounds, every_round)
     for path in paths.values():
         checked_output(path, inputs, RESULT_SUFFIXES)
@@ -69,7 +57,7 @@ def run_on_disk(
         folder = stack.enter_context(workspace(output)) if output else None
         stack.enter_context(writing(output or "scratch files here"))
         dataset = load(folder or Path(stack.enter_context(TemporaryDirectory(prefix="hoplens-", dir=os.curdir))))
-        x, rows = dataset.features(), None if only is None else _chosen_rows(dataset.graph, only)
+        x, rows = dataset.features(), None if only is None else node_rows(dataset.graph, only, "`only=`")
         if not dataset.columns:
             raise InputError("the features have no columns")
         job = Job(
@@ -110,16 +98,12 @@ def propagate_to_disk(
         `.paths`, and the `.variance` of each round, over all nodes.
     """
     require_graph(graph)
-    rule, names = checked_rule(aggregate, restart, include_self), None
-    inputs: list[Any]
-    if isinstance(x, str | PathLike):
-        inputs, x = [x], read_matrix(Source(x))
-    else:
-        inputs = [getattr(mapping_of(x), "filename", None)]
-        if is_table(x):
-            graph, x, _, names = features_of(graph, x)
-        x = x.tocsr() if is_sparse(x) else as_array(x)
-    check_shape(x.shape, graph.num_nodes)
-    dataset = Dataset(graph, x, [str(name) for name in names or numbered_columns(x)])
+    rule = checked_rule(aggregate, restart, include_self)
+    is_file = isinstance(x, str | PathLike)
+    inputs = [x if is_file else getattr(mapping_of(x), "filename", None)]
+    x, names = read_features(Source(x)) if is_file else (x, None)
+    features = features_of(graph, x, form="given")
+    values = features.values[:, 0] if features.restore is as_vector else features.values
+    dataset = Dataset(features.graph, values, names or features.column_names())
     options = {"memory": memory, "scheduler": scheduler, "every_round": every_round, "only": only, "progress": progress}
     return run_on_disk(lambda _: dataset, Path(output), inputs, rule, whole_number(rounds, "rounds"), **options)[1]

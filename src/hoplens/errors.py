@@ -1,8 +1,13 @@
-"""The one error type for bad input, and the checks and wording that its messages share."""
+"""The one error type for bad input, and the checks and wording that its messages share.
+
+Messages and notes name an argument as Python spells it, between backticks: `id=`, `header=False`,
+`shape="matrix"`. The command line and the page respell it with `as_flags`.
+"""
 
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -40,3 +45,19 @@ def examples(values: Iterable[Any], most: int = 3) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Put a count before its noun: '1 edge', '1,200 edges'."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def as_flags(message: str) -> str:
+    """A message with its arguments spelled as the command line's flags.
+
+    >>> as_flags('try `nodes_header=False`, `bipartite=True`, `shape="lists"` or `id=`')
+    'try --no-nodes-header, --bipartite, --shape lists or --id'
+    """
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1].replace("_", "-"), match[2].strip('"')
+        if value == "False":
+            return f"--no-{name}"
+        return f"--{name}" if value in ("", "True") else f"--{name} {value}"
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, message)

@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from hoplens.analysis.limit import Limit
 from hoplens.analysis.measures import squared_distance
 from hoplens.analysis.probe import Probe
-from hoplens.data.features import Features, features_of, refuse_infinite
-from hoplens.data.labels import Supervision, beside_table, supervision
+from hoplens.data.by_node import ByNode
+from hoplens.data.features import features_of
+from hoplens.data.labels import Task
+from hoplens.data.matrix import Features, refuse_infinite
+from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number
@@ -72,7 +75,7 @@ def choose_rounds(
     aggregate: str = "mean",
     restart: float = 0.0,
     include_self: bool = True,
-    task: str | None = None,
+    task: Task | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Choice:
@@ -95,16 +98,15 @@ def choose_rounds(
         task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
     """
     rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
-    x, labels, split = beside_table(graph, x, labels, split)
-    features = features_of(graph, x)
+    features = features_of(graph, x, without=own_columns(labels, split))
     if not features.values.size:
         raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
     if labels is not None:
         return _by_labels(
-            features, rule, rounds, supervision(features.graph, labels, split, task=task, seed=seed), progress
+            features, rule, rounds, supervision(ByNode(features, x), labels, split, task=task, seed=seed), progress
         )
-    if split is not None:
-        raise InputError("a split needs labels")
+    if split is not None or task is not None:
+        raise InputError("`split=` and `task=` have no effect without labels")
     if not features.graph.num_edges:
         raise InputError("the graph has no edges, so no round changes anything")
     if not can_cross_validate(rule, rounds):

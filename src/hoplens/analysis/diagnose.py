@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from hoplens.analysis import measures
 from hoplens.analysis.limit import MOST_ROUNDS, Limit, NoLimit, find_limit
 from hoplens.analysis.rate import rate
-from hoplens.data.features import Features, Matrix, features_of
+from hoplens.data.features import features_of
+from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.moments import known_centre, mean_variance
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule
@@ -59,7 +60,7 @@ class Diagnosis:
         """A Matplotlib figure of the measures, and of the scores of a `choose_rounds` result if one is given."""
         from hoplens.analysis.plots import plot_diagnosis
 
-        return plot_diagnosis(self, choice)
+        return plot_diagnosis(self.by_round(), choice)
 
     def __repr__(self) -> str:
         rows = zip(range(len(self.variance)), *self.by_round().values(), strict=True)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.features import Features, Matrix, features_of
+from hoplens.data.features import features_of
+from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.operator import operator_of
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule, checked_rule

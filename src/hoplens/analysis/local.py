@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.features import Features, as_array, check_shape, features_of, is_sparse, is_table, working_type
+from hoplens.data.features import features_of
+from hoplens.data.join import Nodes
+from hoplens.data.matrix import Features, as_array, working_type
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, examples, shown, whole_number
 from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.ids import as_ids
 from hoplens.graph.listed import listed_csr
 from hoplens.graph.neighbourhood import neighbourhood
 
@@ -91,6 +94,11 @@ def explanation(
     return Explanation(node, k, rule.aggregate, terms, divisor, 0.0 if isnan(start) else rule.restart, start, result)
 
 
+def _row_of(graph: Graph, node: Any) -> int:
+    row = int(Nodes.of(graph).find(as_ids([node]))[0])
+    return row if row >= 0 else graph.position(node)
+
+
 def _column_place(column: Any, width: int, names: Any) -> int:
     if names is not None and column in names:
         return list(names).index(column)
@@ -122,20 +130,15 @@ def explain(
     >>> hl.explain(graph, x, node=4, rounds=2, restart=0.5)
     0.5 × (1.5 + 2.5) / 2 + 0.5 × 1 = 1.5
     """
-    require_graph(graph)
-    rule, rounds, names = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds", least=1), None
-    if is_table(x):
-        graph, x, _, names = features_of(graph, x)
-    x = x.tocsr() if is_sparse(x) else as_array(x)
-    check_shape(x.shape, graph.num_nodes)
-    place = _column_place(column, x.shape[1] if x.ndim == 2 else 1, names)
-    near = neighbourhood(graph, graph.position(node), rounds, whole_rim=aggregate == "symmetric")
+    rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds", least=1)
+    features = features_of(graph, x, form="given")
+    graph, x = features.graph, features.values
+    place = _column_place(column, x.shape[1], features.names)
+    near = neighbourhood(graph, _row_of(graph, node), rounds, whole_rim=aggregate == "symmetric")
     inside = near.hops <= rounds
     values = np.zeros((len(near.rows), 1), working_type(x.dtype))
-    values[inside] = as_array(
-        x[near.rows[inside]] if x.ndim == 1 else x[:, place : place + 1][near.rows[inside]]
-    ).reshape(-1, 1)
-    passes = Rounds(Features(near.graph, values, np.ravel), rule)
+    values[inside] = as_array(x[:, place : place + 1][near.rows[inside]])
+    passes = Rounds(Features(near.graph, values), rule)
     before = passes.run(rounds - 1)
     result = passes.step(before, np.empty_like(before))
     row = near.centre
@@ -177,5 +180,5 @@ def influence(
     """
     require_graph(graph)
     rule = checked_rule(aggregate, restart, include_self)
-    rows, weights = influence_vector(graph, graph.position(node), whole_number(rounds, "rounds"), rule)
+    rows, weights = influence_vector(graph, _row_of(graph, node), whole_number(rounds, "rounds"), rule)
     return dict(zip(graph.ids_at(rows).tolist(), weights.tolist(), strict=True))

@@ -8,24 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.analysis.limit import Limit, find_limit, node_weights
-from hoplens.data.features import Matrix, as_array, features_of, working_type
+from hoplens.data.features import features_of, values_of
+from hoplens.data.matrix import Matrix
 from hoplens.engine.moments import column_variances, mean_variance
 from hoplens.engine.plan import row_ranges
 from hoplens.engine.rule import Rule, checked_rule
-from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
-from hoplens.runtime.buffers import row_major
 from hoplens.runtime.jit import In, SummingKernel
 from hoplens.runtime.threads import parallel_map, spans
 
 RANK_ROWS, RANK_COLUMNS = 2048, 256
-
-
-def _matrix(x: Any) -> Matrix:
-    array = as_array(x)
-    if array.ndim not in (1, 2):
-        raise InputError(f"expected a vector or a matrix; received shape {array.shape}")
-    return row_major(array if array.ndim == 2 else array[:, None], working_type(array.dtype))
 
 
 @SummingKernel
@@ -85,7 +77,7 @@ def variance(x: Any) -> float:
     >>> round(variance([1, 2, 0, 3, 1, 2]), 3)
     0.917
     """
-    return mean_variance(column_variances(_matrix(x)))
+    return mean_variance(column_variances(values_of(x)))
 
 
 def distance(graph: Graph, x: Any, *, aggregate: str = "mean") -> float:
@@ -178,5 +170,5 @@ def effective_rank(x: Any, *, seed: int = 0) -> float:
     >>> round(effective_rank([[1, 0], [0, 1]]), 9), round(effective_rank([[1, 2], [2, 4]]), 9)
     (2.0, 1.0)
     """
-    matrix = _matrix(x)
+    matrix = values_of(x)
     return sample_rank(matrix[np.ix_(*rank_sample(matrix.shape, seed))])

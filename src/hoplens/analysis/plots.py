@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-
-if TYPE_CHECKING:
-    from hoplens.analysis.choose import Choice
-    from hoplens.analysis.diagnose import Diagnosis
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#707070"
 _TITLES = {
@@ -60,14 +56,15 @@ def mark(axes: Any, step: int, score: float, text: str) -> None:
     axes.legend(frameon=False)
 
 
-def plot_diagnosis(diagnosis: Diagnosis, choice: Choice | None) -> Plot:
-    series = diagnosis.by_round()
+def plot_diagnosis(series: Mapping[str, Any], choice: Any) -> Plot:
+    """The measures by round, and the scores of a `Choice` if there is one."""
+    rounds = len(series["variance"])
     if choice is not None:
         title = "GCV error (lower is better)" if choice.validation_score is None else f"Validation {choice.metric}"
-        scores = np.full(len(diagnosis.variance), np.nan)
+        scores = np.full(rounds, np.nan)
         scores[: len(choice.scores)] = choice.scores[: len(scores)]
         series = {title: scores, **series}
-    figure = panels(series, range(len(diagnosis.variance)), "round")
+    figure = panels(series, range(rounds), "round")
     if choice is not None:
         mark(figure.axes[0], choice.rounds, choice.scores[choice.rounds], f"chosen: {choice.rounds}")
     return figure

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.features import Matrix
-from hoplens.data.labels import Supervision
+from hoplens.data.matrix import Matrix
+from hoplens.data.supervision import Supervision
 
 PENALTIES = 10.0 ** np.arange(2, -4.5, -1)  # times the mean of the training rows' squared singular values
 _EXACT_SIZE = 800  # with more rows and more columns than this, solve within a Krylov subspace

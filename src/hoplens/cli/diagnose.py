@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Option
 
@@ -30,13 +30,15 @@ def diagnose(
     from hoplens.engine.rule import checked_rule
 
     rule, path = checked_rule(aggregate, restart, include_self), inputs.output(plot, ".png", ".svg", ".pdf")
-    dataset = inputs.load()
+    dataset = inputs.load(task=task)
     graph, choice = dataset.graph, None
     options: dict[str, Any] = {"rounds": rounds, "seed": seed, **rule._asdict()}
     with progress("measuring", 2 * rounds + 1) as advance:
         if inputs.label is not None:
             labels, split = dataset.labels_and_split()
-            choice = choose_rounds(graph, dataset.features(), labels, split, task=task, progress=advance, **options)
+            choice = choose_rounds(
+                graph, dataset.features(), labels, split, task=cast(Any, task), progress=advance, **options
+            )
         elif dataset.x is not None and graph.num_edges and can_cross_validate(rule, rounds):
             choice = choose_rounds(graph, dataset.x, progress=advance, **options)
         result = measure(graph, dataset.x, progress=advance, **options)

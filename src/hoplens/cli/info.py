@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from hoplens.cli.inputs import Inputs, Json, with_inputs
 from hoplens.cli.terminal import print_json, say
-from hoplens.errors import examples
+from hoplens.errors import as_flags, examples
 
 
 @with_inputs
@@ -36,7 +36,7 @@ def info(inputs: Inputs, json: Json = False) -> None:
                 "degree": degree,
                 "features": len(dataset.columns),
                 "columns": dataset.columns,
-                "report": asdict(graph.report),
+                "report": {**asdict(graph.report), "notes": [as_flags(line) for line in graph.report.notes]},
             }
         )
         return

@@ -13,7 +13,7 @@ from hoplens.cli.terminal import note
 from hoplens.errors import InputError
 
 if TYPE_CHECKING:
-    from hoplens.io.read import Dataset
+    from hoplens.data.dataset import Dataset
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Threads to use. [default: every CPU allowed]")]
@@ -43,20 +43,29 @@ class Inputs:
         str | None, _text("NAME", "six-nodes, two-hubs, karate, path, barbell, grid or two-components.")
     ] = None
     directed: Annotated[bool, Option("--directed", help="Only an edge's target receives.")] = False
+    shape: Annotated[str | None, _text("KIND", "What the table is: edges, matrix or lists. [default: as it shows]")] = (
+        None
+    )
+    bipartite: Annotated[
+        bool | None, Option(help="Whether the two ends are two kinds of node, with ids of their own.")
+    ] = None
     source: Annotated[str | None, _text("COLUMN", "The edge list's column of senders.")] = None
     target: Annotated[str | None, _text("COLUMN", "The edge list's column of receivers.")] = None
     weight: Annotated[str | None, _text("COLUMN", "The column of edge weights. [default: weight]")] = None
     unweighted: Annotated[bool, Option("--unweighted", help="Ignore edge weights.")] = False
+    text_ids: Annotated[bool, Option("--text-ids", help="Take ids as spelled: 7.0 is not 7, and NA is an id.")] = False
     header: Annotated[bool | None, Option(help="Whether the edge list starts with a header.")] = None
     nodes_header: Annotated[bool | None, Option(help="Whether the node table starts with a header.")] = None
-    id: Annotated[str | None, _text("COLUMN", "The node table's ids. [default: id, or the first]")] = None
+    id: Annotated[str | None, _text("COLUMN", "The node table's ids. [default: id, or the column that matches]")] = None
     columns: Annotated[str | None, _text("A,B", "The features to use. [default: every numeric column]")] = None
     label: Annotated[str | None, _text("COLUMN", "The node table's labels, which are never features.")] = None
     split: Annotated[str | None, _text("COLUMN", "The column that says train, val or test. [default: split]")] = None
+    unlabelled: Annotated[str | None, _text("A,B", "The labels that mean 'no label', such as -1.")] = None
     encoding: Annotated[str, Option(metavar="NAME", help="The encoding of text files.")] = "utf-8"
     decimal: Annotated[str | None, _text("MARK", "The decimal mark, . or , where the file does not show it.")] = None
     sheet: Annotated[str | None, _text("NAME", "The xlsx sheet of the edge list.")] = None
     nodes_sheet: Annotated[str | None, _text("NAME", "The xlsx sheet of the node table.")] = None
+    key: Annotated[str | None, _text("NAME", "Which matrix to read, of a .mat, .h5ad or .npz file.")] = None
 
     def options(self) -> dict[str, Any]:
         """The keywords of `read_dataset`, without the files."""
@@ -69,7 +78,7 @@ class Inputs:
         inputs = (self.edges, self.nodes, self.features, *more)
         return None if path is None else checked_output(path, inputs, suffixes)
 
-    def load(self, read: Callable[..., "Dataset"] | None = None) -> "Dataset":
+    def load(self, read: Callable[..., "Dataset"] | None = None, **more: Any) -> "Dataset":
         """Read the input, by default with `read_dataset`, and print its report."""
         from hoplens.io.examples import example_dataset
         from hoplens.io.read import read_dataset
@@ -82,7 +91,7 @@ class Inputs:
             return example_dataset(self.example)
         if self.edges is None:
             raise InputError("give an edge list, or try --example six-nodes")
-        dataset = (read or read_dataset)(self.edges, nodes=self.nodes, features=self.features, **self.options())
+        dataset = (read or read_dataset)(self.edges, nodes=self.nodes, features=self.features, **self.options(), **more)
         print_report(dataset.graph)
         return dataset
 

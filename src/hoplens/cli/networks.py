@@ -13,7 +13,7 @@ from hoplens.cli.terminal import note, print_json, print_table, progress, save_p
 from hoplens.errors import InputError, counted, examples, shown
 
 if TYPE_CHECKING:
-    from hoplens.io.read import Dataset
+    from hoplens.data.dataset import Dataset
     from hoplens.nn.model import Model, Prediction
 
 Device = Annotated[str, Option(metavar="NAME", help="cpu, cuda or cuda:N.")]
@@ -60,7 +60,7 @@ def train(
     paths = inputs.output(model), inputs.output(output, ".csv", ".parquet"), inputs.output(plot, ".png", ".svg", ".pdf")
     if len({path.resolve() for path in paths if path}) < sum(map(bool, paths)):
         raise InputError("--model, --output and --plot must name different files")
-    dataset = inputs.load()
+    dataset = inputs.load(task=task)
     x, (labels, split) = dataset.features(), dataset.labels_and_split()
     settings |= {"preset": preset, "seed": seed, "device": device, "task": task, "columns": _names(inputs, dataset)}
     with progress("training", len(depths)) as advance:
@@ -146,7 +146,9 @@ def predict(
     json: Json = False,
 ) -> None:
     """Predict a label for each node of a graph, old or new. Columns are matched by name."""
-    from hoplens.data.labels import score_predictions
+    from hoplens.data.by_node import ByNode
+    from hoplens.data.matrix import Features
+    from hoplens.data.supervision import score_outputs
     from hoplens.nn import load
 
     path, trained = inputs.output(output, ".csv", ".parquet", more=(model,)), load(model, device=device)
@@ -164,7 +166,9 @@ def predict(
         note(f"note: the model does not use {examples(unused, 6)}")
     if path:
         _write(path, prediction)
-    scores = score_predictions(dataset.graph, dataset.labels, dataset.split, prediction[1:], trained.metric)
+    outputs = prediction.labels[:, None] if prediction.probabilities is None else prediction.probabilities
+    by_node = ByNode(Features(dataset.graph, None), None)
+    scores = score_outputs(outputs, trained.classes, trained.metric, dataset.labels, dataset.split, by_node)
     if json:
         counts = None if prediction.classes is None else dict(Counter(map(str, prediction.labels)))
         print_json({"nodes": dataset.graph.num_nodes, "predicted": counts, "metric": trained.metric, **scores})

@@ -14,8 +14,8 @@ from hoplens.cli.terminal import note, print_json, print_table, progress, say
 from hoplens.errors import counted, whole_number
 
 if TYPE_CHECKING:
+    from hoplens.data.dataset import Dataset
     from hoplens.engine.rule import Rule
-    from hoplens.io.read import Dataset
 
 _SHOWN_NODES, _SHOWN_COLUMNS = 10, 6
 _MEMORY_PER_FILE_BYTE = 12  # at most, about, for a graph that is read in memory from a compressed edge list
@@ -79,7 +79,7 @@ def _memory_to_read(edges: str | None) -> int:
 
 def _fits(dataset: Dataset, rounds: int) -> bool:
     """Whether the input, the output, a buffer and a reordered copy of the graph fit in memory."""
-    from hoplens.data.features import working_type
+    from hoplens.data.matrix import working_type
     from hoplens.runtime.resources import available_memory
 
     graph, itemsize = dataset.graph, working_type(dataset.features().dtype).itemsize

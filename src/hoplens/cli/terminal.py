@@ -10,13 +10,14 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from hoplens.errors import as_flags
 from hoplens.text import safe, table, to_json
 
 _QUIET_SECONDS = 0.5  # shorter work shows no progress bar
 
 
 def note(message: str) -> None:
-    print(safe(message), file=sys.stderr)
+    print(safe(as_flags(message)), file=sys.stderr)
 
 
 def say(message: str = "") -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import distributed
 
 from hoplens.cluster.task import pack, run_task
-from hoplens.data.features import Matrix
+from hoplens.data.matrix import Matrix
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
 from hoplens.runtime.resources import Budget, parse_size
@@ -82,7 +82,7 @@ def on_cluster(scheduler: Any, memory: Any) -> Iterator[Workers]:
         elif scheduler == "local":
             limits.append(Budget.of().room // _LOCAL_WORKERS)
         elif not limits:
-            raise InputError("the workers have no memory limit, so give one for each with --memory")
+            raise InputError("the workers have no memory limit, so give one for each with `memory=`")
         threads = (
             max(thread_count() // _LOCAL_WORKERS, 1) if scheduler == "local" else min(w["nthreads"] for w in workers)
         )

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hoplens import __version__
-from hoplens.data.features import Matrix, is_sparse
+from hoplens.data.matrix import Matrix, is_sparse
 from hoplens.errors import InputError
-from hoplens.io.matrices import read_matrix
+from hoplens.io.feature_file import read_features
 from hoplens.io.output import replacing
 from hoplens.io.source import Source
 from hoplens.io.store.file import StoredGraph, write_graph
@@ -79,7 +79,7 @@ def run_task(parcel: Parcel, slab: Slab) -> Matrix:
         if path is not None and not path.exists():
             raise InputError(f"a worker cannot see {path}; the inputs and the output must be on shared storage")
     with _one_at_a_time:
-        x = read_matrix(Source(parcel.x))
+        x = read_features(Source(parcel.x))[0]
         rows = None if parcel.rows is None else np.load(parcel.rows)
         graph = _opened(parcel.graph, parcel.fingerprint)
         return run_slab(parcel.job._replace(graph=graph, x=x[:, None] if x.ndim == 1 else x, rows=rows), slab)

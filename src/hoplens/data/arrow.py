@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
@@ -45,3 +47,38 @@ def text_buffers(array: Any) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     kind = np.dtype(np.int64 if pa.types.is_large_string(array.type) else np.int32)
     bounds = np.frombuffer(offsets, kind, len(array) + 1, array.offset * kind.itemsize)
     return bounds, np.frombuffer(data or b"", np.uint8)
+
+
+def is_text(column: Any) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def is_list(column: Any) -> bool:
+    kind = column.type
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def plain(column: Any) -> Any:
+    """The column as one array, without a dictionary or a view around its values. UUIDs become text."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if column.type in (pa.uuid(), pa.binary(16)):
+        raw = column.storage if isinstance(column, pa.ExtensionArray) else column
+        return pa.array([value and str(UUID(bytes=value)) for value in raw.to_pylist()], pa.large_string())
+    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+
+
+def to_objects(column: Any) -> NDArray[Any]:
+    """An Arrow array as a vector of Python objects, with None for null."""
+    return np.fromiter(column.to_pylist(), object, len(column))
+
+
+def full_matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
+    """Which texts match a regular expression from end to end. Null does not."""
+    return to_numpy(pc.and_kleene(texts.is_valid(), pc.match_substring_regex(texts, f"^(?:{pattern})$")), bool)
+
+
+def is_among(texts: Any, words: Sequence[str]) -> NDArray[np.bool_]:
+    return to_numpy(pc.is_in(texts, value_set=from_texts(words).cast(texts.type)), bool)

@@ -1,38 +1,20 @@
-"""The gate for features: anything that users hold becomes a row-major float matrix, and comes back alike."""
+"""The gate for features: anything that users hold becomes a matrix with a row for each node, and comes back alike."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hoplens.errors import InputError, shown
+from hoplens.data.matrix import Features, as_array, as_matrix, as_vector, is_sparse, working_type
+from hoplens.errors import InputError
 from hoplens.graph.graph import Graph, require_graph
 from hoplens.runtime.buffers import row_major
 
-Matrix = NDArray[Any]
-FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-
-
-class Features(NamedTuple):
-    graph: Graph  # with any nodes that only a table has
-    values: Matrix  # nodes x columns, float32 or float64; it may be the user's own array
-    restore: Callable[[Matrix], Any]  # gives a result the form of the input
-    names: Sequence[Any] | None = None
-
-
-def working_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The type in which values of `dtype` are summed."""
-    if dtype.kind not in "biuf":
-        raise InputError(f"features must be real numbers; received type {dtype}")
-    return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
-
-
-def is_sparse(x: Any) -> bool:
-    return hasattr(x, "tocsr")
+# "dense": a row-major float matrix. "sparse": the same, but a sparse matrix stays sparse, as float CSR.
+# "given": an array or CSR matrix of any type and layout, for a caller that reads only parts of it.
+Form = Literal["dense", "sparse", "given"]
 
 
 def is_table(x: Any) -> bool:
@@ -44,66 +26,71 @@ def is_table(x: Any) -> bool:
     return dependencies.is_into_dataframe(x) or dependencies.is_into_series(x)
 
 
-def as_array(x: Any) -> Matrix:
-    """A dense array of numbers, of any shape. Masked cells and None become NaN."""
-    if is_sparse(x):
-        return x.astype(working_type(x.dtype), copy=False).toarray(order="C")
-    if hasattr(x, "detach"):
-        if x.requires_grad:
-            warnings.warn("no gradient flows through this call; see hoplens.nn.aggregate", stacklevel=4)
-        x = (x.float() if x.is_floating_point() and x.element_size() < 4 else x).numpy(force=True)
-    if isinstance(x, np.ma.MaskedArray):
-        return np.ma.filled(x.astype(working_type(x.dtype)), np.nan)
-    try:
-        array = np.asarray(x)
-        return array.astype(np.float64) if array.dtype == object else array
-    except (TypeError, ValueError):
-        raise InputError(f"features must be a vector or matrix of numbers; received {shown(x)}") from None
+def features_of(
+    graph: Graph,
+    x: Any,
+    *,
+    form: Form = "dense",
+    keep_text: bool = False,
+    without: Collection[Any] = (),
+    threads: int | None = None,
+) -> Features:
+    """Check x against the graph, and bring it into the engine's form.
 
-
-def check_shape(shape: tuple[int, ...], num_nodes: int) -> None:
-    if len(shape) not in (1, 2) or shape[0] != num_nodes:
-        raise InputError(
-            f"features must have shape ({num_nodes},) or ({num_nodes}, columns), a row for each node; received {shape}"
-        )
-
-
-def _as_is(values: Matrix) -> Matrix:
-    return values
-
-
-def features_of(graph: Graph, x: Any, threads: int | None = None) -> Features:
-    """Check x against the graph, and bring it into the engine's form."""
+    Args:
+        keep_text: whether a table's text columns are wanted, in `texts`. Otherwise they are skipped with a warning.
+        without: names of a table's columns that are no features, such as the labels'.
+    """
     require_graph(graph)
     if type(x) is not np.ndarray:
         if is_table(x):
             from hoplens.data.frames import frame_features
 
-            return frame_features(graph, x)
+            return frame_features(graph, x, keep_text, without)
+        if hasattr(x, "obs_names"):
+            return _anndata_features(graph, x, form)
+    values, is_vector = _matrix(x, form, threads)
+    if values.shape[0] != graph.num_nodes:
+        count, shape = graph.num_nodes, values.shape[:1] if is_vector else values.shape
+        raise InputError(f"features must have shape ({count},) or ({count}, columns), a row a node; received {shape}")
+    return Features(graph, values, as_vector if is_vector else as_matrix)
+
+
+def values_of(x: Any) -> Any:
+    """The gate for a call that takes no graph: the features of x as a row-major float matrix, in its own order."""
+    if is_table(x):
+        from hoplens.data.frames import frame_values
+
+        return frame_values(x)
+    return _matrix(x.X if hasattr(x, "obs_names") else x, "dense", None)[0]
+
+
+def _matrix(x: Any, form: Form, threads: int | None) -> tuple[Any, bool]:
+    """x as a matrix, and whether it was a vector."""
+    if type(x) is not np.ndarray:
+        if form != "dense" and is_sparse(x) and x.ndim == 2:
+            from scipy import sparse
+
+            return sparse.csr_array(x, dtype=working_type(x.dtype) if form == "sparse" else None), False
         x = as_array(x)
-    check_shape(x.shape, graph.num_nodes)
-    if x.ndim == 1:
-        return Features(graph, row_major(x[:, None], working_type(x.dtype), threads), np.ndarray.ravel)
-    return Features(graph, row_major(x, working_type(x.dtype), threads), _as_is)
+    if x.ndim not in (1, 2):
+        raise InputError(f"features must be a vector or a matrix; received shape {x.shape}")
+    matrix, dtype = x[:, None] if x.ndim == 1 else x, working_type(x.dtype)
+    return matrix if form == "given" else row_major(matrix, dtype, threads), x.ndim == 1
 
 
-def first_cell(features: Features, test: Callable[[Matrix], Matrix]) -> str | None:
-    """Name the first cell that passes `test`, with its value."""
-    values = features.values
-    step = max((1 << 20) // max(values.shape[1], 1), 1)
-    for first in range(0, len(values), step):
-        if (hits := test(values[first : first + step])).any():
-            row, column = np.argwhere(hits)[0] + (first, 0)
-            name = features.names[column] if features.names else column
-            return f"node {shown(features.graph.ids[row])} has {values[row, column]} in column {shown(name)}"
-    return None
+def _anndata_features(graph: Graph, data: Any, form: Form) -> Features:
+    """The matrix X of an AnnData. Its cells are joined by name, unless the graph's ids are just row numbers."""
+    from hoplens.data.placement import Placement
 
+    if data.X is None:
+        raise InputError("the AnnData has no matrix X; pass one of its layers, or of obsm")
+    values = _matrix(data.X.to_memory() if hasattr(data.X, "to_memory") else data.X, form, None)[0]
+    placement = Placement.of_cells(graph, data.obs_names.to_numpy(object))
 
-def refuse_infinite(features: Features) -> None:
-    if cell := first_cell(features, np.isinf):
-        raise InputError(f"features must not be infinite: {cell}")
+    def restore(result: Any, names: Any = None) -> Any:
+        return placement.in_table_order(result)
 
-
-def refuse_missing(features: Features, who: str) -> None:
-    if cell := first_cell(features, np.isnan):
-        raise InputError(f"{who} cannot use missing values: {cell}. Fill them first, as one 'mean' round does")
+    return Features(
+        placement.graph, placement.in_graph_order(values), restore, list(data.var_names), {}, placement.nodes
+    )

@@ -3,164 +3,251 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from hoplens.data.features import FLOAT32, FLOAT64, Features, Matrix, check_shape, working_type
-from hoplens.data.join import find_column, match, rivals, with_isolated
-from hoplens.errors import InputError, examples, shown
+from hoplens.data.arrow import is_text, plain
+from hoplens.data.columns import feature_columns, words
+from hoplens.data.id_choice import choose_id_column, is_id_name
+from hoplens.data.join import Nodes, find_column
+from hoplens.data.matrix import FLOAT32, FLOAT64, Features, Matrix, as_array, working_type
+from hoplens.data.numbers import Notation, decimal_mark
+from hoplens.data.placement import Placement, scattered
+from hoplens.errors import InputError, examples
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
-from hoplens.runtime.buffers import empty, row_major, take_rows
+from hoplens.runtime.buffers import row_major
 
 _NEVER_FEATURES = ("label", "split")
 
 
-def _is_pandas(table: Any) -> bool:
-    return hasattr(table, "iloc")
+class Frame:
+    """A table of Polars, PyArrow or another library that Narwhals knows."""
+
+    def __init__(self, table: Any) -> None:
+        self.table: Any = nw.from_native(table, eager_only=True)
+        self.names: list[Any] = self.table.columns
+        self.is_numeric = [dtype.is_numeric() or dtype == nw.Boolean for dtype in self.table.schema.values()]
+
+    def objects(self, i: int, rows: slice = slice(None)) -> NDArray[Any]:
+        return self.table[self.names[i]][rows].to_numpy()
+
+    def arrow(self, i: int) -> Any:
+        return self.table[self.names[i]].to_arrow()
+
+    def numbers(self, chosen: Sequence[int]) -> Matrix:
+        names, schema = [self.names[i] for i in chosen], self.table.schema
+        dtype = nw.Float32 if all(schema[name] == nw.Float32 for name in names) else nw.Float64
+        return self.table.select(nw.col(*names).cast(dtype)).to_numpy()
+
+    def like(self, values: Matrix, names: Sequence[Any], ids: Ids, id_at: int | None) -> Any:
+        """A table of the same kind, with these values."""
+        assert id_at is not None
+        columns = {self.names[id_at]: ids.tolist() if ids.dtype == object else ids}
+        columns.update(zip(names, values.T, strict=True))
+        return nw.from_dict(columns, backend=self.table.implementation).to_native()
+
+    def ids_in(self, i: int, rows: slice = slice(None)) -> Ids | None:
+        """Some rows of a column as ids; None if they cannot be."""
+        values = self.objects(i, rows)
+        if values.dtype.kind in "iuOU":
+            with suppress(InputError):
+                return as_ids(values)
+        return None
+
+    def id_column(self, graph: Graph) -> int | None:
+        remedy = "Name the column of ids 'id'"
+        found = choose_id_column(Nodes.of(graph), self.names, self.ids_in, remedy) if self.names else 0
+        if not self.names or self.objects(found).dtype.kind == "f":
+            raise InputError(f"the table needs a column of ids; received {examples(self.names, 8)}")
+        return found
 
 
-def _has_default_index(table: Any) -> bool:
-    return type(table.index).__name__ == "RangeIndex" and table.index.name is None
+class PandasFrame(Frame):
+    """A pandas DataFrame or Series, whose index may hold the ids."""
+
+    def __init__(self, table: Any) -> None:
+        self.series = table if table.ndim == 1 else None
+        self.table = table if self.series is None else table.to_frame("value")
+        self.names = list(self.table.columns)
+        self._dtypes = list(self.table.dtypes)
+        self.is_numeric = [dtype.kind in "biuf" for dtype in self._dtypes]
+
+    def objects(self, i: int, rows: slice = slice(None)) -> NDArray[Any]:
+        return self.table.iloc[rows, i].to_numpy()
+
+    def arrow(self, i: int) -> Any:
+        column = self.table.iloc[:, i]
+        try:
+            return pa.array(column, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # objects of several types
+            return pa.array(column.astype("string"), from_pandas=True)
+
+    def numbers(self, chosen: Sequence[int]) -> Matrix:
+        dtypes = [self._dtypes[i] for i in chosen]
+        is_narrow = all(dtype.kind == "f" and getattr(dtype, "itemsize", 8) <= 4 for dtype in dtypes)
+        gaps = {} if all(isinstance(dtype, np.dtype) for dtype in dtypes) else {"na_value": np.nan}
+        table = self.table if len(chosen) == len(self.names) else self.table.iloc[:, list(chosen)]
+        return table.to_numpy(FLOAT32 if is_narrow else FLOAT64, **gaps)
+
+    def like(self, values: Matrix, names: Sequence[Any], ids: Ids, id_at: int | None) -> Any:
+        import pandas as pd
+
+        index = self.table.index
+        if len(ids) > len(index):
+            index = pd.Index(ids, name=index.name) if id_at is None else None
+        if self.series is not None and list(names) == self.names:
+            return pd.Series(values[:, 0], index, name=self.series.name, copy=False)
+        columns = self.table.columns if list(names) == self.names else list(names)
+        restored = pd.DataFrame(values, index, columns, copy=False)
+        if id_at is not None:
+            restored.insert(0, self.names[id_at], ids)
+        return restored
+
+    def id_column(self, graph: Graph) -> int | None:
+        """None for the index. A column takes its place if it matches the graph and the index does not."""
+        index, nodes = self.table.index, Nodes.of(graph)
+        if self.series is not None or index.name is not None:
+            return None
+        is_default = has_default_index(self.table)
+        own = as_ids(index.to_numpy(), "the index")
+        fits = _are_row_numbers(graph, len(own)) if is_default else (nodes.find(own[:1000]) >= 0).any()
+        rivals = [
+            i
+            for i, name in enumerate(self.names)
+            if self._dtypes[i].kind in "iuO" and (not fits or is_id_name(name) or (i == 0 and is_default))
+        ]
+        if not rivals:
+            return None
+
+        def ids_of(i: int, rows: slice) -> Ids | None:
+            return self.ids_in(rivals[i - 1], rows) if i else own if fits else None
+
+        names = ["", *(self.names[i] for i in rivals)]
+        found = choose_id_column(nodes, names, ids_of, "Use set_index on the column of ids, or name the index")
+        return rivals[found - 1] if found else None
+
+
+def has_default_index(table: Any) -> bool:
+    index = table.index
+    return type(index).__name__ == "RangeIndex" and index.name is None and (index.start, index.step) == (0, 1)
+
+
+def _are_row_numbers(graph: Graph, rows: int) -> bool:
+    ids = graph.ids
+    return ids.dtype != object and (is_range(ids) and len(ids) == rows or bool(((ids >= 0) & (ids < rows)).all()))
 
 
 def index_ids(graph: Graph, table: Any) -> Ids:
     """The ids in a pandas index. The default 0..n-1 counts as ids only if the graph's are those too."""
-    index = table.index
-    ids = as_ids(index.to_numpy(), "the index")
-    if _has_default_index(table) and is_range(ids):
-        inside = graph.ids.dtype != object and ((graph.ids >= 0) & (graph.ids < len(ids))).all()
-        if not inside:
-            raise InputError(
-                f"the table has no ids, only the default index 0..{len(ids) - 1}, and the graph's ids are "
-                f"{examples(graph.ids)}. Use set_index(...), or to_numpy() if its rows follow graph.ids"
-            )
-    return ids
-
-
-def _join(graph: Graph, ids: Ids) -> tuple[Graph, NDArray[np.int32] | None, Ids]:
-    """The graph with every id of the table; the result's row of each node (None: the same); the result's ids."""
-    if len(ids) == graph.num_nodes and np.array_equal(ids, graph.ids):
-        return graph, None, ids
-    rows, all_ids = match(ids, graph.ids, "the table")
-    unused = np.ones(len(all_ids), bool)
-    unused[rows] = False
-    extra = np.flatnonzero(unused).astype(np.int32)
-    return with_isolated(graph, all_ids[extra]), np.append(rows, extra), all_ids
-
-
-def _in_graph_order(values: Matrix, rows: NDArray[np.int32] | None) -> Matrix:
-    values = row_major(values, working_type(values.dtype))
-    if rows is None:
-        return values
-    ordered = take_rows(values, rows, empty((len(rows), values.shape[1]), values.dtype))
-    ordered[rows >= len(values)] = np.nan
-    return ordered
-
-
-def _in_table_order(values: Matrix, rows: NDArray[np.int32] | None) -> Matrix:
-    if rows is None:
-        return values
-    nodes = np.empty_like(rows)
-    nodes[rows] = np.arange(len(rows))
-    return take_rows(values, nodes, empty(values.shape, values.dtype))
-
-
-def _feature_columns(names: list[Any], numeric: list[bool], id_at: int | None) -> list[int]:
-    roles = {id_at, *(find_column(names, name) for name in _NEVER_FEATURES)}
-    kept = [i for i in range(len(names)) if numeric[i] and i not in roles]
-    skipped = [names[i] for i in range(len(names)) if i != id_at and (i in roles or not numeric[i])]
-    if not kept:
-        raise InputError(f"the table has no numeric column of features; received {examples(names, 8)}")
-    if skipped:
-        warnings.warn(f"columns that are not features were skipped: {examples(skipped, 8)}", stacklevel=6)
-    return kept
-
-
-def _pandas_features(graph: Graph, table: Any, ids: Ids) -> Features:
-    import pandas as pd
-
-    is_series = table.ndim == 1
-    frame = table.to_frame("value") if is_series else table
-    names, dtypes = list(frame.columns), list(frame.dtypes)
-    id_at = find_column(names, "id")
-    kept = _feature_columns(names, [dtype.kind in "biuf" for dtype in dtypes], id_at)
-    if id_at is None and not is_series and dtypes[0].kind in "iu" and _has_default_index(frame):
-        first = frame.iloc[:, 0].to_numpy()
-        if rivals(first, ids):
-            raise InputError(
-                f"are the ids the index, or the column {shown(names[0])}? Use set_index, or name the index"
-            )
-    graph, rows, all_ids = _join(graph, ids)
-    chosen = frame if len(kept) == len(names) else frame.iloc[:, kept]
-    narrow = all(dtypes[i].kind == "f" and getattr(dtypes[i], "itemsize", 8) <= 4 for i in kept)
-    gaps = {} if all(isinstance(dtypes[i], np.dtype) for i in kept) else {"na_value": np.nan}
-    values = chosen.to_numpy(FLOAT32 if narrow else FLOAT64, **gaps)
-
-    def restore(result: Matrix) -> Any:
-        index = frame.index
-        if len(all_ids) > len(ids):
-            index = pd.Index(all_ids, name=index.name) if id_at is None else None
-        result = _in_table_order(result, rows)
-        if is_series:
-            return pd.Series(result[:, 0], index, name=table.name, copy=False)
-        restored = pd.DataFrame(result, index, chosen.columns, copy=False)
-        if id_at is not None:
-            restored.insert(0, names[id_at], all_ids)
-        return restored
-
-    return Features(graph, _in_graph_order(values, rows), restore, [names[i] for i in kept])
-
-
-def row_ids(graph: Graph, table: Any) -> Ids | None:
-    """The id of each row of a table; None for a column that has none."""
-    if _is_pandas(table):
-        id_at = None if table.ndim == 1 else find_column(list(table.columns), "id")
-        return index_ids(graph, table) if id_at is None else as_ids(table.iloc[:, id_at].to_numpy(), "the id column")
-    frame: Any = nw.from_native(table, eager_only=True, allow_series=True)
-    if isinstance(frame, nw.Series):
-        return None
-    id_at = find_column(frame.columns, "id") or 0
-    if not frame.columns or frame.schema[frame.columns[id_at]].is_float():
-        raise InputError(f"the table needs a column of ids, named 'id' or first; received {examples(frame.columns, 8)}")
-    return as_ids(frame[frame.columns[id_at]].to_numpy(), "the id column")
-
-
-def without_columns(table: Any, names: list[Any]) -> Any:
-    present = [name for name in names if name is not None and name in list(getattr(table, "columns", ()))]
-    if not present:
-        return table
-    return table.drop(columns=present) if _is_pandas(table) else nw.from_native(table).drop(present).to_native()
-
-
-def frame_features(graph: Graph, table: Any) -> Features:
-    """The features of a pandas, Polars or PyArrow table or column."""
-    ids = row_ids(graph, table)
-    if ids is not None and _is_pandas(table):
-        return _pandas_features(graph, table, ids)
-    frame: Any = nw.from_native(table, eager_only=True, allow_series=True)
-    backend = frame.implementation
-    if ids is None:  # it has no ids, so it is a vector
-        check_shape((len(frame),), graph.num_nodes)
-        return Features(
-            graph,
-            _in_graph_order(frame.to_numpy()[:, None], None),
-            lambda result: nw.new_series(frame.name, result[:, 0], backend=backend).to_native(),
+    if has_default_index(table) and not _are_row_numbers(graph, len(table)):
+        raise InputError(
+            f"the table has no ids, only the default index 0..{len(table) - 1}, and the graph's ids are "
+            f"{examples(graph.ids)}. Use set_index(...), or to_numpy() if its rows follow graph.ids"
         )
-    names = frame.columns
-    id_at = find_column(names, "id") or 0
-    numeric = [dtype.is_numeric() or dtype == nw.Boolean for dtype in frame.schema.values()]
-    kept = [names[i] for i in _feature_columns(names, numeric, id_at)]
-    graph, rows, all_ids = _join(graph, ids)
-    dtype = nw.Float32 if all(frame.schema[name] == nw.Float32 for name in kept) else nw.Float64
-    values = frame.select(nw.col(*kept).cast(dtype)).to_numpy()
+    return as_ids(table.index.to_numpy(), "the index")
 
-    def restore(result: Matrix) -> Any:
-        columns = dict(zip(kept, _in_table_order(result, rows).T, strict=True))
-        id_values = all_ids.tolist() if all_ids.dtype == object else all_ids
-        return nw.from_dict({names[id_at]: id_values, **columns}, backend=backend).to_native()
 
-    return Features(graph, _in_graph_order(values, rows), restore, kept)
+class _Contents(NamedTuple):
+    values: Matrix
+    names: list[Any]
+    texts: dict[str, NDArray[Any]]
+
+
+def _contents(frame: Frame, id_at: int | None, keep_text: bool, without: Collection[Any]) -> _Contents:
+    """The features of a table. Text that is all numbers is read by the rules for files."""
+    reserved = {find_column(frame.names, name) for name in _NEVER_FEATURES}
+    offered = [i for i, name in enumerate(frame.names) if i != id_at and name not in without]
+    chosen = [i for i in offered if i not in reserved]
+    others = {i: plain(frame.arrow(i)) for i in chosen if not frame.is_numeric[i]}
+    cells = (cell for column in others.values() if is_text(column) for cell in column[:200].to_pylist() if cell)
+    notation = Notation(decimal_mark(cells))
+    parsed: dict[int, dict[str, NDArray[Any]]] = {}
+    for i, column in others.items():
+        if not _holds_codes(column):
+            with suppress(InputError):  # its type says that it is text, so a word in it is no fault
+                parsed[i] = feature_columns(column, frame.names[i], notation, str, required=False)
+    numeric = [i for i in chosen if frame.is_numeric[i]]
+    unread = [i for i in others if not parsed.get(i)]
+    texts = {str(frame.names[i]): words(others[i]) for i in unread if keep_text and is_text(others[i])}
+    if len(unread) == len(chosen) and not keep_text:
+        raise InputError(f"the table has no numeric column of features; received {examples(frame.names, 8)}")
+    skipped = [frame.names[i] for i in offered if i in reserved or (i in unread and str(frame.names[i]) not in texts)]
+    if skipped and not (keep_text and set(skipped) <= {frame.names[i] for i in reserved if i is not None}):
+        warnings.warn(f"columns that are not features were skipped: {examples(skipped, 8)}", stacklevel=5)
+    values = frame.numbers(numeric) if numeric else np.empty((len(frame.table), 0))
+    if not any(parsed.values()):
+        return _Contents(values, [frame.names[i] for i in numeric], texts)
+    parsed |= {i: {frame.names[i]: column} for i, column in zip(numeric, values.T, strict=True)}
+    named = [item for i in sorted(parsed) for item in parsed[i].items()]
+    return _Contents(np.array([column for _, column in named]).T, [name for name, _ in named], texts)
+
+
+def _holds_codes(column: Any) -> bool:
+    """Whether text has digits with a leading zero, as postcodes do."""
+    return is_text(column) and any(
+        cell and cell.isdecimal() and cell != str(int(cell[:40])) for cell in column[:1000].to_pylist()
+    )
+
+
+def _frame(table: Any) -> Frame | None:
+    """None for a column that has no ids, as those of Polars and PyArrow."""
+    if hasattr(table, "iloc"):
+        return PandasFrame(table)
+    return None if nw.dependencies.is_into_series(table) else Frame(table)
+
+
+def frame_values(table: Any) -> Matrix:
+    """The features of a table that joins no graph, without its column of ids."""
+    frame = _frame(table)
+    if frame is None:
+        values = as_array(nw.from_native(table, series_only=True).to_numpy())[:, None]
+    else:
+        id_at = find_column(frame.names, "id")
+        if id_at is None and frame.names and is_id_name(frame.names[0]) and frame.ids_in(0) is not None:
+            id_at = 0
+        values = _contents(frame, id_at, keep_text=False, without=()).values
+    return row_major(values, working_type(values.dtype))
+
+
+def frame_features(graph: Graph, table: Any, keep_text: bool, without: Collection[Any]) -> Features:
+    """The features of a pandas, Polars or PyArrow table or column."""
+    frame = _frame(table)
+    if frame is None:
+        return _column_features(graph, table)
+    id_at = find_column(frame.names, "id")
+    id_at = frame.id_column(graph) if id_at is None else id_at
+    ids = index_ids(graph, table) if id_at is None else as_ids(frame.objects(id_at), "the id column")
+    values, names, texts = _contents(frame, id_at, keep_text, without)
+    placement = Placement.of(graph, ids)
+
+    def restore(result: Matrix, new_names: Sequence[str] | None = None) -> Any:
+        return frame.like(placement.in_table_order(result), new_names or names, placement.ids, id_at)
+
+    return Features(
+        graph=placement.graph,
+        values=placement.in_graph_order(values),
+        restore=restore,
+        names=names,
+        texts={name: scattered(text, placement.nodes, placement.graph.num_nodes) for name, text in texts.items()},
+        nodes=placement.nodes,
+    )
+
+
+def _column_features(graph: Graph, column: Any) -> Features:
+    series = nw.from_native(column, series_only=True)
+    if len(series) != graph.num_nodes:
+        raise InputError(f"the column must have {graph.num_nodes} values, one for each node; received {len(series)}")
+
+    def restore(result: Matrix, names: Sequence[str] | None = None) -> Any:
+        if names is None:
+            return nw.new_series(series.name, result[:, 0], backend=series.implementation).to_native()
+        return nw.from_dict(dict(zip(names, result.T, strict=True)), backend=series.implementation).to_native()
+
+    return Features(graph, frame_values(column), restore, [series.name] if series.name else None)

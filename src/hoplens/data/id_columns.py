@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hoplens.data.arrow import from_numpy, from_texts, text_buffers, to_numpy
-from hoplens.data.numbers import Place, is_text, plain
-from hoplens.errors import InputError
+from hoplens.data.arrow import (
+    from_numpy,
+    from_texts,
+    full_matches,
+    is_among,
+    is_text,
+    plain,
+    text_buffers,
+    to_numpy,
+    to_objects,
+)
+from hoplens.data.numbers import MISSING, Place
+from hoplens.errors import InputError, shown
 from hoplens.graph.ids import Ids
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.simd import at, following
 
-Piece = Any  # some ids: an int64 NumPy array, or an Arrow array of text
+IdChunk = Any  # some ids: an int64 NumPy array, or an Arrow array of text
 _TENTH = (2**63 - 1) // 10
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+INTEGER = r"0|-?[1-9][0-9]{0,18}"
+_FLOAT_SPELLING = r"-?[0-9]+\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}"
+_KEEP_SPELLING = "If ids are to be taken as they are spelled, say so with `text_ids=True`"
 
 
 @Kernel
@@ -59,7 +71,7 @@ def _composed(texts: Any) -> Any:
     return from_texts([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
 
 
-def id_piece(column: Any, name: str, place: Place) -> Piece:
+def id_chunk(column: Any, name: str, place: Place) -> IdChunk:
     """The ids in one batch of a column."""
     column = plain(column)
     if not len(column):
@@ -90,40 +102,68 @@ def id_piece(column: Any, name: str, place: Place) -> Piece:
     return column if (integers := _integers(column)) is None else integers
 
 
-def as_text(piece: Piece) -> Any:
-    return from_numpy(piece).cast(pa.string()) if isinstance(piece, np.ndarray) else piece
+def as_text(chunk: IdChunk) -> Any:
+    return from_numpy(chunk).cast(pa.string()) if isinstance(chunk, np.ndarray) else chunk
 
 
-def all_integers(pieces: Sequence[Piece]) -> bool:
-    return all(isinstance(piece, np.ndarray) for piece in pieces)
+def all_integers(chunks: Sequence[IdChunk]) -> bool:
+    return all(isinstance(chunk, np.ndarray) for chunk in chunks)
 
 
-def text_ids(texts: Any) -> Ids:
-    return np.fromiter(texts.to_pylist(), object, len(texts))
-
-
-def gathered(pieces: Sequence[Piece]) -> Ids:
-    """The pieces of one column as ids."""
-    if all_integers(pieces):
-        return np.concatenate([np.empty(0, np.int64), *pieces])
-    return text_ids(pa.chunked_array([as_text(piece).cast(pa.large_string()) for piece in pieces]))
+def gathered(chunks: Sequence[IdChunk]) -> Ids:
+    """The chunks of one column as ids."""
+    if all_integers(chunks):
+        return np.concatenate([np.empty(0, np.int64), *chunks])
+    return to_objects(pa.chunked_array([as_text(chunk).cast(pa.large_string()) for chunk in chunks]))
 
 
 def parsed_ids(values: Sequence[Any], name: str) -> Ids:
     """Ids that another library has read from a file, under the same rules as a column."""
     return gathered(
-        [id_piece(from_texts([str(value) for value in values]), "the id", lambda i: f"{name}, node {i + 1}")]
+        [id_chunk(from_texts([str(value) for value in values]), "the id", lambda i: f"{name}, node {i + 1}")]
     )
 
 
-def alike(first: Ids, second: Ids) -> tuple[Ids, Ids]:
-    """Both as integers, or both as text: 7 in one file is "7" in another that also has "007"."""
-    if first.dtype == second.dtype:
-        return first, second
-    return (first.astype(str).astype(object), second) if second.dtype == object else alike(second, first)[::-1]
+def _exact_integer(text: str) -> int | None:
+    """The integer that a float stands for, unless a program may have rounded its last digits away."""
+    number = Decimal(text)
+    if number != int(number) or abs(number) >= 2**53:
+        return None
+    digits = str(abs(int(number)))
+    # R writes 1e+05 only where that is exact and shorter. Excel's 1.23457E+11 and awk's 1.23457e+06 are rounded.
+    is_from_r = "e" in text and len(text) < len(digits) and len(number.as_tuple().digits) < 6
+    return int(number) if is_from_r or len(number.as_tuple().digits) >= len(digits) else None
 
 
-def has_id(ids: Ids, cell: str) -> bool:
-    if ids.dtype == object:
-        return bool((ids == cell).any())
-    return bool(_INTEGER.fullmatch(cell)) and bool((ids == int(cell)).any())
+def misspelled_integers(texts: Any, place_of: Callable[[str], str]) -> NDArray[np.int64] | None:
+    """Text ids as integers, if all are integers and some are spelled as floats: 7.0, 1e+05. Else None.
+
+    Among such ids, a word for a missing value is an error. `place_of(id)` says where an id first stands.
+    """
+    numeral = f"{INTEGER}|{_FLOAT_SPELLING}"
+    for part in texts[-64:], texts:  # a glance settles most columns
+        is_missing = is_among(part, MISSING)
+        if not (full_matches(part, numeral) | is_missing).all():
+            return None
+    if is_missing.all():
+        return None
+    if is_missing.any():
+        word = texts[int(is_missing.argmax())].as_py()
+        raise InputError(f"{place_of(word)}: the id {shown(word)} among numbers is a missing value. {_KEEP_SPELLING}")
+    is_float = full_matches(texts, _FLOAT_SPELLING)
+    others = _integers(texts.take(from_numpy(np.flatnonzero(~is_float))))
+    if others is None:  # beyond 64 bits
+        return None
+    integers = np.empty(len(texts), np.int64)
+    integers[~is_float] = others
+    for row, text in zip(np.flatnonzero(is_float), to_objects(texts)[is_float], strict=True):
+        if (value := _exact_integer(text)) is None:
+            raise InputError(
+                f"{place_of(text)}: the id {shown(text)} was saved as a float, and may have lost digits. "
+                f"Save the ids as text. {_KEEP_SPELLING}"
+            )
+        integers[row] = value
+    return integers
+
+
+FLOAT_IDS_NOTE = "ids spelled as floats, such as 7.0 or 1e+05, were read as integers (`text_ids=True` keeps them apart)"

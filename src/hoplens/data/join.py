@@ -1,9 +1,12 @@
-"""Joining a table to a graph by id. Files and DataFrames both come through here."""
+"""The one join by id. Files, DataFrames, labels, splits and lists of nodes all come through here."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,38 +14,88 @@ from numpy.typing import NDArray
 from hoplens.errors import InputError, examples
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
-from hoplens.graph.ids import Finder, Ids, joined, require_distinct
+from hoplens.graph.ids import Finder, Ids, as_ids, joined, require_distinct
+
+Rows = NDArray[np.int32]
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
-def find_column(names: Sequence[object], wanted: str) -> int | None:
-    """The place of the column called `wanted`: as spelled, or else in any letter case."""
-    spelled = [str(name) for name in names]
-    if wanted in spelled:
-        return spelled.index(wanted)
-    folded = [name.strip().casefold() for name in spelled]
-    return folded.index(wanted.casefold()) if wanted.casefold() in folded else None
+class Nodes(NamedTuple):
+    """The nodes that something is joined to: those of a graph, or of edges that are not one yet."""
+
+    size: int
+    positions: Callable[[Ids], Rows]  # the row of each id, just as it is spelled, or -1
+    ids_at: Callable[[NDArray[Any]], Ids]
+
+    @staticmethod
+    def of(nodes: Graph | Ids) -> Nodes:
+        if isinstance(nodes, Graph):
+            return Nodes(nodes.num_nodes, nodes.positions, nodes.ids_at)
+        return Nodes(len(nodes), Finder(nodes), nodes.__getitem__)
+
+    def find(self, ids: Ids) -> Rows:
+        """The row of each id, or -1. Where no node has an id as it is spelled, 7 finds "7" and "7" finds 7."""
+        rows = self.positions(ids)
+        absent = np.flatnonzero(rows < 0)
+        if len(absent) and (ids.dtype == object or self.first().dtype == object):
+            rows[absent] = self.positions(as_ids(map(_respelled, ids[absent].tolist())))
+        return rows
+
+    def has(self, cell: str) -> bool:
+        return bool(self.find(np.array([cell], object))[0] >= 0)
+
+    def first(self) -> Ids:
+        """A few ids, for a message."""
+        return self.ids_at(np.arange(min(self.size, 4)))
 
 
-def rivals(column: NDArray[Any], row_numbers: Ids) -> bool:
-    """Whether a column holds the row numbers in another order, so that either could be the ids."""
-    return np.array_equal(np.sort(column), row_numbers) and not np.array_equal(column, row_numbers)
+def _respelled(node: Any) -> Any:
+    """The other way in which a file may hold this id."""
+    if isinstance(node, str):
+        text = unicodedata.normalize("NFC", node.strip())
+        return int(text) if len(text) < 40 and _INTEGER.fullmatch(text) else text
+    return str(node) if isinstance(node, int | np.integer | UUID) else node
 
 
-def match(table_ids: Ids, node_ids: Ids, table: str) -> tuple[NDArray[np.int32], Ids]:
-    """Order the nodes as the table does, with those that it lacks after them.
+class Join(NamedTuple):
+    """How the rows of a table match some nodes, and what does not match."""
 
-    Returns the new row of each of `node_ids`, and all the ids in the new order.
-    """
-    require_distinct(table_ids, table)
-    rows = Finder(table_ids)(node_ids)
-    absent = rows < 0
-    if len(rows) and absent.all():
+    nodes: Rows  # the node of each row, or -1
+    only_in_table: NDArray[np.intp]  # the rows with no node
+    only_in_graph: NDArray[np.intp]  # the nodes with no row
+
+    def table_order(self) -> Rows:
+        """Each node's place when nodes follow the table's rows, with those that it lacks after them."""
+        matched = np.flatnonzero(self.nodes >= 0)
+        places = np.empty(len(matched) + len(self.only_in_graph), np.int32)
+        places[self.nodes[matched]] = matched
+        places[self.only_in_graph] = len(self.nodes) + np.arange(len(self.only_in_graph))
+        return places
+
+
+def join(nodes: Nodes, ids: Ids, name: str) -> Join:
+    """Match the ids of the table called `name` to the nodes. No id in common, or an id twice, is an error."""
+    rows = nodes.find(ids)
+    unmatched = np.flatnonzero(rows < 0)
+    if nodes.size and len(unmatched) == len(ids):
         raise InputError(
-            f"the edges and {table} have no id in common: the edges have {examples(node_ids)}; "
-            f"the table has {examples(table_ids) or 'none'}"
+            f"the graph and {name} have no id in common: "
+            f"the graph has {examples(nodes.first())}; the other has {examples(ids) or 'none'}"
         )
-    rows[absent] = len(table_ids) + np.arange(np.count_nonzero(absent))
-    return rows, joined(table_ids, node_ids[absent])
+    require_distinct(ids[unmatched], name)
+    uses = np.bincount(rows[rows >= 0], minlength=nodes.size)
+    if uses.max(initial=0) > 1:
+        raise InputError(f"{name} holds an id more than once: {examples(nodes.ids_at(np.flatnonzero(uses > 1)))}")
+    return Join(rows, unmatched, np.flatnonzero(uses == 0))
+
+
+def node_rows(graph: Graph, ids: Any, name: str) -> Rows:
+    """The rows of some nodes, which must all exist. `name` is the argument that lists them."""
+    wanted = as_ids(ids, name)
+    rows = Nodes.of(graph).find(wanted)
+    if (rows < 0).any():
+        raise InputError(f"{name} names ids that are not in the graph: {examples(wanted[rows < 0])}")
+    return rows
 
 
 def with_isolated(graph: Graph, ids: Ids) -> Graph:
@@ -54,3 +107,12 @@ def with_isolated(graph: Graph, ids: Ids) -> Graph:
     csr = Csr(np.pad(offsets, (0, len(ids)), "edge"), senders, weights, own)
     report = graph.report.adding(isolated=graph.report.isolated + len(ids))
     return Graph(csr, joined(graph.ids, ids), graph.directed, report)
+
+
+def find_column(names: Sequence[object], wanted: str) -> int | None:
+    """The place of the column called `wanted`: as spelled, or else in any letter case."""
+    spelled = [str(name) for name in names]
+    if wanted in spelled:
+        return spelled.index(wanted)
+    folded = [name.strip().casefold() for name in spelled]
+    return folded.index(wanted.casefold()) if wanted.casefold() in folded else None

@@ -1,8 +1,10 @@
-"""A column of cells as numbers: missing values, decimal commas and thousands marks."""
+"""A column of cells as numbers: missing values, true and false, decimal commas and thousands marks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,35 +12,42 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hoplens.data.arrow import from_texts, text_buffers, to_numpy
+from hoplens.data.arrow import full_matches, is_among, is_text, plain, text_buffers, to_numpy
 from hoplens.errors import InputError, shown
-from hoplens.io.tables.dialect import AMBIGUOUS_NUMBER
-from hoplens.io.tables.header import MISSING
-from hoplens.io.tables.table import Table
 
-Place = Callable[[int], str]
-_MISSING = from_texts(MISSING)
+Place = Callable[[int], str]  # says where a row stands: "nodes.csv, line 7"
+
+MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "None")
+AMBIGUOUS_NUMBER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234: a fraction, or a thousand?
+COMMA_NUMBER = re.compile(r"[-+]?((\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?)")
+_POINT_NUMBER = re.compile(r"[-+]?((\d*|\d{1,3}(,\d{3})+)\.\d+([eE][-+]?\d+)?|\d{1,3}(,\d{3}){2,})")
 _SPACES = r"[ '\x{a0}\x{202f}\x{2019}]"  # between thousands
-_TRUTHS = {"(?i)^true$": "1", "(?i)^false$": "0"}
+_NUMERIC_TYPES = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
 
 
-def is_text(column: Any) -> bool:
-    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+@dataclass
+class Notation:
+    """What is known of how one table writes its numbers."""
+
+    decimal: str | None = None  # "." or ",", as the user says or other cells show
+    semicolons: bool = False  # they separate the cells, as they do where the comma is the decimal mark
+    notes: dict[str, str] = field(default_factory=dict)  # what was assumed, by column
 
 
-def plain(column: Any) -> Any:
-    """The column without a dictionary or a view around its values."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if some of these cells show one and none shows the other."""
+    clear = {cell for cell in cells if not re.fullmatch(AMBIGUOUS_NUMBER, cell)}
+    marks = {",": COMMA_NUMBER, ".": _POINT_NUMBER}
+    seen = [mark for mark, pattern in marks.items() if any(map(pattern.fullmatch, clear))]
+    return seen[0] if len(seen) == 1 else None
 
 
 def is_missing(texts: Any) -> NDArray[np.bool_]:
-    return to_numpy(pc.or_(pc.is_in(texts, value_set=_MISSING.cast(texts.type)), texts.is_null()), bool)
+    return is_among(texts, MISSING) | to_numpy(texts.is_null(), bool)
 
 
-def _matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
-    return to_numpy(pc.and_kleene(texts.is_valid(), pc.match_substring_regex(texts, f"^(?:{pattern})$")), bool)
+def has_numeric_type(column: Any) -> bool:
+    return any(test(column.type) for test in _NUMERIC_TYPES)
 
 
 def _grammar(decimal: str) -> str:
@@ -47,47 +56,38 @@ def _grammar(decimal: str) -> str:
     return rf"[-+\x{{2212}}]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
 
 
-def _convert(texts: Any, known: NDArray[np.bool_], decimal: str) -> NDArray[np.float64]:
-    texts = texts.filter(pc.match_substring_regex(texts, f"^(?:{_grammar(decimal)})$"))
-    texts = pc.replace_substring_regex(texts, rf"{_SPACES}|[{',' if decimal == '.' else '.'}]", "")
-    texts = pc.replace_substring(pc.replace_substring(texts, ",", "."), "\u2212", "-")
-    values = np.full(len(known), np.nan)
-    values[known] = to_numpy(texts, np.float64)
-    return values
+def are_numerals(texts: Any) -> NDArray[np.bool_]:
+    """Which texts are numbers, under either decimal mark."""
+    return full_matches(texts, f"{_grammar('.')}|{_grammar(',')}")
 
 
-def numbers(column: Any, table: Table, name: str, place: Place, required: bool) -> NDArray[Any] | None:
-    """The column as floats, with NaN where a cell is missing. None if it is text and not `required`."""
+def numbers(column: Any, name: str, notation: Notation, place: Place, *, required: bool) -> NDArray[Any] | None:
+    """An Arrow column as floats, with NaN where a cell is missing. None if it is text and not `required`."""
     column = plain(column)
+    if has_numeric_type(column):
+        return to_numpy(column, np.float32 if column.type in (pa.float32(), pa.float16()) else np.float64)
     if not is_text(column):
-        kind = column.type
-        tests = (
-            pa.types.is_integer,
-            pa.types.is_floating,
-            pa.types.is_decimal,
-            pa.types.is_boolean,
-            pa.types.is_null,
-        )
-        if any(test(kind) for test in tests):
-            return to_numpy(column, np.float32 if kind in (pa.float32(), pa.float16()) else np.float64)
         if required:
-            raise InputError(f"{table.name}: the column {shown(name)} holds {kind}, not numbers")
+            raise InputError(f"{place(0)}: the column {shown(name)} holds {column.type}, not numbers")
         return None
-    if table.decimal != "," or ord(".") not in text_buffers(column)[1]:
+    if notation.decimal == "." or ord(".") not in text_buffers(column)[1] or _shows_decimal_point(column[:256]):
         try:
             return to_numpy(column, np.float64)
         except pa.ArrowInvalid:
             pass
-    return _written_numbers(pc.utf8_trim_whitespace(column), table, name, place, required)
+    return _written_numbers(pc.utf8_trim_whitespace(column), name, notation, place, required)
 
 
-def _written_numbers(texts: Any, table: Table, name: str, place: Place, required: bool) -> NDArray[Any] | None:
+def _shows_decimal_point(texts: Any) -> bool:
+    return bool((full_matches(texts, r".*\..*") & ~full_matches(texts, r"[-+]?[1-9]\d{0,2}(\.\d{3})+")).any())
+
+
+def _written_numbers(texts: Any, name: str, notation: Notation, place: Place, required: bool) -> NDArray[Any] | None:
     """Numbers as people write them."""
-    if required:
-        for word, digit in _TRUTHS.items():
-            texts = pc.replace_substring_regex(texts, word, digit)
     known = ~is_missing(texts)
-    fits = {mark: _matches(texts, _grammar(mark)) for mark in ".,"}
+    is_true = full_matches(texts, "(?i)true")
+    is_truth = is_true | full_matches(texts, "(?i)false")
+    fits = {mark: full_matches(texts, _grammar(mark)) | is_truth for mark in ".,"}
     numeric = fits["."] | fits[","]
 
     def cell(rows: NDArray[np.bool_]) -> str:
@@ -95,18 +95,37 @@ def _written_numbers(texts: Any, table: Table, name: str, place: Place, required
         return f"{place(row)}: the column {shown(name)} holds {shown(texts[row].as_py())}"
 
     if (words := known & ~numeric).any():
-        if not required and words.sum() > numeric.sum():
+        if not required and words.sum() > (numeric & ~is_truth).sum():
             return None
-        hint = "" if required else ". Mend the cell, or choose the features with --columns"
+        hint = "" if required else ". Mend the cell, or choose the features with `columns=`"
         raise InputError(f"{cell(words)}, which is not a number{hint}")
     marks = [mark for mark in ".," if fits[mark][known].all()]
     if not marks:
         rarer = min(fits.values(), key=np.count_nonzero)
         raise InputError(f"{cell(rarer & ~(fits['.'] & fits[',']))}, but it also uses the other decimal mark")
-    if len(marks) == 2 and (unclear := _matches(texts, AMBIGUOUS_NUMBER)).any():
-        has_comma = "," in texts[int(unclear.argmax())].as_py()
-        decimal = table.decimal or (table.usual_decimal if has_comma else ".")
-        if decimal is None:
-            raise InputError(f"{cell(unclear)}: a fraction or a thousand? Name the decimal mark with --decimal")
-        marks = [decimal]
-    return _convert(texts, known, marks[0])
+    decimal = marks[0]
+    if len(marks) == 2 and (unclear := full_matches(texts, AMBIGUOUS_NUMBER)).any():
+        example = texts[int(unclear.argmax())].as_py()
+        decimal = notation.decimal or _usual_decimal(texts, example, notation.semicolons)
+        if not decimal:
+            raise InputError(f"{cell(unclear)}: a fraction or a thousand? Name the decimal mark with `decimal=`")
+        if notation.decimal is None:
+            notation.notes[name] = f"{shown(example)} in {shown(name)} was read as a fraction (`decimal=` overrules)"
+    values = np.where(is_truth, is_true, np.nan)
+    values[known & ~is_truth] = _converted(texts, decimal)
+    return values
+
+
+def _usual_decimal(texts: Any, example: str, semicolons: bool) -> str:
+    """The mark in `example`, if it is the usual decimal mark of such a file and the column agrees; else ""."""
+    mark = "," if "," in example else "."
+    # Whoever writes the fraction 1.200 writes 600.000, not 600.
+    has_thousands = full_matches(texts, r".*[.,]\d\d0").any() and full_matches(texts, r"[-+]?[1-9]\d*").any()
+    return mark if mark == ("," if semicolons else ".") and not has_thousands else ""
+
+
+def _converted(texts: Any, decimal: str) -> NDArray[np.float64]:
+    """The values of those texts that are numbers."""
+    texts = texts.filter(pc.match_substring_regex(texts, f"^(?:{_grammar(decimal)})$"))
+    texts = pc.replace_substring_regex(texts, rf"{_SPACES}|[{',' if decimal == '.' else '.'}]", "")
+    return to_numpy(pc.replace_substring(pc.replace_substring(texts, ",", "."), "\u2212", "-"), np.float64)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hoplens.data.features import Features, Matrix, features_of, is_table
+from hoplens.data.features import features_of, is_table
+from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import checked_rule
 from hoplens.errors import InputError, whole_number
@@ -52,7 +53,7 @@ def propagate(
     rounds = whole_number(rounds, "rounds")
     if threads is not None:
         thread_count(threads)
-    features = features_of(graph, x, threads)
+    features = features_of(graph, x, threads=threads)
     passes = Rounds(features, checked_rule(aggregate, restart, include_self), threads)
     if out is None:
         return features.restore(passes.run(rounds))
@@ -97,7 +98,7 @@ def history(
     [0.917, 0.306, 0.191, 0.134, 0.093]
     """
     rounds = whole_number(rounds, "rounds")
-    features = features_of(graph, x, threads)
+    features = features_of(graph, x, threads=threads)
     features = features._replace(values=features.values.copy())  # x may change before a round is asked for
     passes = Rounds(features, checked_rule(aggregate, restart, include_self), thread_count(threads))
     passes.check_input()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from hoplens.data.features import FLOAT64, Features, Matrix, first_cell, refuse_infinite, refuse_missing
+from hoplens.data.matrix import FLOAT64, Features, Matrix, first_cell, refuse_infinite, refuse_missing
 from hoplens.engine.moments import column_variances, moments
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import Watcher, plan_for, visits_for

@@ -10,7 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from hoplens.data.features import check_shape, features_of, is_sparse
+from hoplens.data.dataset import Dataset
+from hoplens.data.features import features_of
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
 from hoplens.explorer.page import MOST_SAVED_NODES, standalone
@@ -19,7 +20,6 @@ from hoplens.explorer.session import OWN, Session
 from hoplens.explorer.subject import Subject
 from hoplens.graph.graph import Graph, require_graph
 from hoplens.io.output import checked_output, replacing
-from hoplens.io.read import Dataset, numbered_columns
 
 
 class Explorer:
@@ -69,12 +69,10 @@ def serve(session: Session, port: int, browser: bool) -> None:
 
 def _subject(graph: Any, x: Any) -> Subject:
     require_graph(graph)
-    names = None
-    if is_sparse(x):
-        check_shape((x := x.tocsr()).shape, graph.num_nodes)
-    elif x is not None:
-        graph, x, _, names = features_of(graph, x)
-    return Subject("your graph", Dataset(graph, x, [str(name) for name in names or numbered_columns(x)]))
+    if x is None:
+        return Subject("your graph", Dataset(graph))
+    features = features_of(graph, x, form="given")
+    return Subject("your graph", Dataset(features.graph, features.values, features.column_names()))
 
 
 def explore(

@@ -13,7 +13,7 @@ from hoplens.analysis.diagnose import affordable_rounds
 from hoplens.analysis.limit import Limit, NoLimit, find_limit
 from hoplens.analysis.local import explanation, influence_vector
 from hoplens.analysis.measures import distance_weights, share, squared_distance, variance
-from hoplens.data.features import Features
+from hoplens.data.matrix import Features
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
 from hoplens.errors import InputError, shown
@@ -42,7 +42,7 @@ class Scene:
         if not graph.num_nodes:
             raise InputError("the graph has no nodes")
         named = Graph(graph.csr, lambda: np.array(edited.names, object), graph.directed, graph.report)
-        self._features = Features(graph, edited.values[:, None], np.ravel)
+        self._features = Features(graph, edited.values[:, None])
         Rounds(self._features._replace(graph=named), Rule(rule.aggregate)).check_input()
         self._known = {0: self._features.values}
         self._is_whole = (

@@ -19,7 +19,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from hoplens.errors import InputError
+from hoplens.errors import InputError, as_flags
 from hoplens.explorer.page import static_files
 from hoplens.explorer.session import MOST_UPLOAD_BYTES, Session
 from hoplens.text import to_json
@@ -87,7 +87,7 @@ def make_app(session: Session, token: str) -> Starlette:
             answer = await (_upload(request, session) if name == "upload" else _question(request, session, name))
         except (InputError, MultiPartException, MemoryError) as error:
             # Bad input is an ordinary answer, for the page to show: a browser logs every other status as a fault.
-            answer = {"error": str(error) or "there is not enough memory"}
+            answer = {"error": as_flags(str(error)) or "there is not enough memory"}
         if isinstance(answer, bytes):
             return Response(answer, headers=_HEADERS, media_type="text/csv")
         return Response(to_json(answer), headers=_HEADERS, media_type="application/json")
@@ -103,7 +103,7 @@ class Server:
         try:
             listener = socket.create_server(("127.0.0.1", port))
         except (OSError, OverflowError) as error:
-            raise InputError(f"cannot listen on port {port} ({error}); --port 0 picks a free one") from None
+            raise InputError(f"cannot listen on port {port} ({error}); `port=0` picks a free one") from None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(18)
         self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"

@@ -78,10 +78,10 @@ class Session:
                 case "node":
                     return scene.node(body.get("node"), k, focus)
                 case "csv":
-                    from hoplens.io.write import value_blocks, write_csv
+                    from hoplens.io.write import distinct_names, value_blocks, write_csv
 
                     name = self._subject(body["scene"]["source"]).columns[body["scene"]["column"]]
-                    write_csv(file := io.BytesIO(), ["id", name], value_blocks(*scene.table(k)))
+                    write_csv(file := io.BytesIO(), distinct_names(["id", name]), value_blocks(*scene.table(k)))
                     return file.getvalue()
         raise InputError(f"there is no such question: {shown(question)}")
 

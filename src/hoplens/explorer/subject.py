@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.features import as_array
-from hoplens.errors import InputError, shown
+from hoplens.data.dataset import Dataset
+from hoplens.data.matrix import as_array
+from hoplens.errors import InputError, as_flags, shown
 from hoplens.explorer.layout import Points, layout
 from hoplens.graph.convert import entries
 from hoplens.graph.edges import Edges
 from hoplens.graph.graph import Graph, build
-from hoplens.io.read import Dataset
 
 MOST_EDITS = 2000
 _MOST_CLASSES = 20
@@ -34,7 +34,7 @@ class Subject:
         classes = [] if dataset.labels is None else sorted({label for label in dataset.labels if label is not None})
         self._classes = classes if len(classes) <= _MOST_CLASSES else []
         self.columns = [*dataset.columns, *(f"label is {name}" for name in self._classes)] or ["random values"]
-        self.notes = dataset.graph.report.lines()
+        self.notes = [as_flags(line) for line in dataset.graph.report.lines()]
         if dataset.x is None and not self._classes:
             self.notes.append("there are no features, so the values are random")
 

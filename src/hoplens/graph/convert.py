@@ -13,7 +13,7 @@ from hoplens.graph.edges import Edges, checked_count, checked_weights, number_ed
 from hoplens.graph.ids import Ids, as_ids
 from hoplens.graph.report import Report
 
-DECLARED_DIRECTED = "the input is declared directed, and was read as undirected (--directed keeps directions)"
+DECLARED_DIRECTED = "the input is declared directed, and was read as undirected (`directed=True` keeps directions)"
 DECLARED_UNDIRECTED = "the input is declared undirected, and was read as directed, as asked"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from hoplens.graph.csr import MOST_NODES
 from hoplens.graph.ids import Finder, Ids, as_ids, distinct, is_range, require_distinct
 from hoplens.graph.report import Report
 
+EdgeChunk = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64] | None]  # sources, targets and weights
+
 
 class Edges(NamedTuple):
     num_nodes: int
@@ -21,6 +23,19 @@ class Edges(NamedTuple):
     targets: NDArray[Any]
     weights: NDArray[np.float64] | None = None
     report: Report = Report()
+
+    @property
+    def total(self) -> int:
+        return len(self.sources)
+
+    def chunks(self) -> Iterator[EdgeChunk]:
+        yield self.sources, self.targets, self.weights
+
+    def reporting(self, report: Report) -> Edges:
+        return self._replace(report=report)
+
+    def in_memory(self) -> Edges:
+        return self
 
     def all_ids(self) -> Ids:
         return np.arange(self.num_nodes) if self.ids is None else self.ids

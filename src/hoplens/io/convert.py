@@ -11,14 +11,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from hoplens.data.dataset import Dataset
+from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
+from hoplens.io.edge_source import Scratch
+from hoplens.io.formats import TEXT, format_of
+from hoplens.io.inputs import File, as_source, read_inputs
 from hoplens.io.options import ReadOptions
 from hoplens.io.output import checked_output, replacing, writing
-from hoplens.io.read import Dataset, File, as_source, checked_options, join_nodes, read_unpadded
 from hoplens.io.source import Source
 from hoplens.io.store.build import build_store
 from hoplens.io.store.file import StoredGraph, write_graph
-from hoplens.io.store.streamed import STREAMED_FORMATS, spilled_edges, stored_edges
+from hoplens.io.store.streamed import StreamedEdges
 from hoplens.runtime.resources import Budget, require_disk
 
 
@@ -44,25 +48,19 @@ def read_through_store(
 ) -> Dataset:
     """`read_dataset` within a memory cap: the graph is built as a file at `store`, unless `edges` is a store
     that serves as it is. The features get no rows for nodes that only the edges name."""
-    chosen = checked_options(options)
-    folder, directed = store.resolve().parent, chosen.directed
+    chosen, folder = ReadOptions.of(options), store.resolve().parent
     with ExitStack() as stack:
         source = stack.enter_context(_on_disk(edges, chosen, folder))
-        if source.format == "hop":
-            graph = source.stored_graph()
-            found, directed = stored_edges(graph, chosen), graph.directed
-        elif source.format in STREAMED_FORMATS:
-            if source.format == "text":
-                require_disk(folder, source.size() // 2, "the conversion")
-            found = stack.enter_context(spilled_edges(source, chosen, Budget.of(memory), folder, nodes is not None))
-        else:  # a format whose reader holds it all
-            return read_unpadded(source, nodes=nodes, features=features, **options)
-        found, attach = join_nodes(found, nodes, features, chosen)
-        if found.stored is not None:
-            return attach(found.stored.reporting(found.report))
+        kind = format_of(source, chosen)
+        if kind is TEXT:
+            require_disk(folder, source.size() // 2, "the conversion")
+        scratch = Scratch(folder, Budget.of(memory), stack) if kind.streams else None
+        inputs = read_inputs(source, nodes, features, chosen, scratch=scratch)
+        if not isinstance(inputs.edges, StreamedEdges) or inputs.edges.stored is not None:
+            return inputs.in_memory()
         with replacing(store) as partial, partial.open("wb") as file:
-            build_store(file, found, directed, Budget.of(memory), folder)
-    return attach(StoredGraph(store))
+            build_store(file, inputs.edges, inputs.directed, Budget.of(memory), folder)
+    return inputs.attach(StoredGraph(store))
 
 
 def convert(
@@ -85,6 +83,8 @@ def convert(
     """
     inputs = [getattr(file, "path", None if isinstance(file, Graph) else file) for file in (edges, nodes, features)]
     path = checked_output(output, inputs, [".hop"])
+    if isinstance(edges, Graph) and (options or nodes or features):
+        raise InputError("a Graph is stored as it is; the other keywords are for reading files")
     graph = (
         edges
         if isinstance(edges, Graph)

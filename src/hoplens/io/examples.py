@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.data.dataset import Dataset
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
-from hoplens.io.read import Dataset
 
 
 def _dataset(edges: Any, values: Any, labels: Any = None) -> Dataset:

@@ -1,4 +1,4 @@
-"""An input file: opening it, telling its format from its content, and wording its failures."""
+"""An input file: opening it, and wording its failures."""
 
 from __future__ import annotations
 
@@ -6,35 +6,18 @@ import codecs
 import gzip
 import io
 import os
-import re
 import sys
+import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from hoplens.errors import InputError, shown
 
-if TYPE_CHECKING:
-    from hoplens.io.store.file import StoredGraph
-
-_FORMATS = (
-    ("parquet", rb"PAR1[^\n,;\t ]"),
-    ("npy", rb"\x93NUMPY"),
-    ("hop", rb"\x89HOPLENS"),
-    ("xlsx", rb"\xd0\xcf\x11\xe0"),
-    ("npz", rb"PK\x03\x04.{26}\w+\.npy"),
-    ("xlsx", rb"PK\x03\x04"),
-    ("pickle", rb"\x80[\x02-\x05]"),
-    ("mtx", rb"\s*%%?MatrixMarket"),
-    ("graphml", rb"\s*(<[?!].*?)?<graphml\b"),
-    ("gexf", rb"\s*(<[?!].*?)?<gexf\b"),
-    ("json", rb'\s*\{\s*"'),
-    ("gml", rb"(?:(?:Creator|Version|#)[^\r\n]*+|\s)*+graph\s*\["),
-)
-_BY_EXTENSION = ("sif", "gml", "graphml", "gexf", "json", "mtx", "hop")
+START_BYTES = 1 << 16
 
 
 class Source:
@@ -50,16 +33,16 @@ class Source:
         try:
             "".encode(encoding)
         except LookupError:
-            raise InputError(f"--encoding {shown(encoding)} is not known; try cp1252 or utf-16") from None
+            raise InputError(f"`encoding=`: {shown(encoding)} is not known; try cp1252 or utf-16") from None
         self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         if most_bytes is not None:
-            with self.blamed(), self.open() as stream:
+            with self.reading(), self.open() as stream:
                 if stream.seek(most_bytes) == most_bytes and stream.read(1):
                     raise InputError(f"{self.name} unpacks to more than {most_bytes >> 20:,} MB")
         if data is None and self.name == "-":
             self.name, self._data = "standard input", sys.stdin.buffer.read()
         elif data is None and not (self.path.is_file() or self.path.is_dir()):
-            with self.blamed():  # a pipe can be read only once
+            with self.reading():  # a pipe can be read only once
                 self._data = self.path.read_bytes()
 
     def _raw(self) -> IO[bytes]:
@@ -85,45 +68,40 @@ class Source:
     def size(self) -> int:
         return self.path.stat().st_size if self._data is None else len(self._data)
 
-    def stored_graph(self) -> StoredGraph:
-        from hoplens.io.store.file import StoredGraph
+    def is_folder(self) -> bool:
+        return self._data is None and self.path.is_dir()
 
-        if self._data is not None or self._zipped:
-            raise InputError(f"{self.name} is a stored graph, which must be named as a plain file to be mapped")
-        with self.blamed():
-            return StoredGraph(self.path)
+    def is_plain_file(self) -> bool:
+        """Whether the content lies at `path` just as it is."""
+        return self._data is None and (self.is_folder() or not self._zipped)
 
     def seekable(self) -> Any:
         """The path if a library can read the content from there, else the content in memory."""
-        if self._data is None and (self.path.is_dir() or not self._zipped):
+        if self.is_plain_file():
             return str(self.path)
         with self.open() as stream:
             return io.BytesIO(stream.read())
 
     @cached_property
-    def format(self) -> str:
-        """The format's name: by the first bytes, else by the extension, else 'text'."""
-        if self._data is None and self.path.is_dir():
-            return "folder"
-        with self.blamed(), self.open() as stream:
-            start = stream.read(4096).removeprefix(codecs.BOM_UTF8)
-        found = next((name for name, magic in _FORMATS if re.match(magic, start, re.S | re.I)), None)
-        if found == "pickle":
-            raise InputError(f"{self.name} is a pickle, which could run code and is never loaded; save it as CSV")
-        extension = self.name.lower().removesuffix(".gz").rpartition(".")[2]
-        return found or (extension if extension in _BY_EXTENSION else "text")
+    def start(self) -> bytes:
+        """The first bytes, by which the format is known."""
+        if self.is_folder():
+            return b""
+        with self.reading(), self.open() as stream:
+            return stream.read(START_BYTES + 3).removeprefix(codecs.BOM_UTF8)[:START_BYTES]
 
     @contextmanager
-    def blamed(self, reader: str | None = None) -> Iterator[None]:
+    def reading(self, reader: str | None = None) -> Iterator[None]:
         """Turn a failure to read into an InputError. Any failure of an outside `reader` is the file's fault."""
         try:
-            yield
+            with warnings.catch_warnings(action="ignore") if reader not in (None, "Parquet") else nullcontext():
+                yield
         except (InputError, MemoryError):
             raise
         except UnicodeError as error:
             raise InputError(
                 f"{self.name} is not {self.encoding.removesuffix('-sig')} text ({error}); "
-                "name its encoding with --encoding, such as cp1252 or utf-16"
+                "name its encoding with `encoding=`, such as cp1252 or utf-16"
             ) from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"{self.name} is truncated or damaged: {error}") from None

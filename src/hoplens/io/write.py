@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,8 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
-from hoplens.data.arrow import from_numpy, from_texts
-from hoplens.data.numbers import is_text
+from hoplens.data.arrow import from_numpy, from_texts, is_text
 from hoplens.graph.ids import Ids
 from hoplens.io.output import replacing
 from hoplens.io.tables.spreadsheet import guarded
@@ -59,9 +59,19 @@ def _write_parquet(file: IO[bytes], names: Sequence[str], blocks: Iterable[Colum
         writer.close()
 
 
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each that repeats an earlier one: id, id_2."""
+    taken, result = set(names), dict[str, None]()
+    for name in names:
+        if name in result:
+            name = next(new for new in (f"{name}_{i}" for i in count(2)) if new not in taken and new not in result)
+        result[name] = None
+    return list(result)
+
+
 def write_table(file: IO[bytes], suffix: str, names: Sequence[str], blocks: Iterable[Columns]) -> None:
     """Write blocks of columns as CSV or Parquet."""
-    (write_csv if suffix.lower() == ".csv" else _write_parquet)(file, names, blocks)
+    (write_csv if suffix.lower() == ".csv" else _write_parquet)(file, distinct_names(names), blocks)
 
 
 def value_blocks(ids: Ids, values: NDArray[Any]) -> Iterator[Columns]:

@@ -10,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hoplens.data.features import check_shape, features_of, is_sparse, refuse_infinite, refuse_missing
+from hoplens.data.matrix import Features, is_sparse, refuse_infinite, refuse_missing
 from hoplens.engine.moments import column_variances
 from hoplens.errors import InputError, examples, shown
-from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.graph import Graph
 from hoplens.nn.sparse import SparseFeatures
 
 _SPARSE = 0.1  # the share of non-zero values below which features count as sparse
@@ -25,15 +25,11 @@ class Inputs(NamedTuple):
     columns: list[str] | None  # None: they have no names
 
 
-def checked_inputs(graph: Graph, x: Any, columns: Sequence[Any] | None, wanted: Sequence[str] | None = None) -> Inputs:
+def checked_inputs(features: Features, columns: Sequence[Any] | None, wanted: Sequence[str] | None = None) -> Inputs:
     """Check the features. If both they and `wanted` have names, take those columns, in that order."""
-    require_graph(graph)
-    if is_sparse(x):
-        check_shape(x.shape, graph.num_nodes)
-        x = sparse.csr_array(x, dtype=np.float64)
-    else:
-        graph, x, _, names = features_of(graph, x)
-        columns = names if columns is None else columns
+    graph, x = features.graph, features.values
+    x = x.astype(np.float64) if is_sparse(x) else x
+    columns = features.names if columns is None else columns
     names = None if columns is None else [str(name) for name in columns]
     if names is not None and len(names) != x.shape[1]:
         raise InputError(f"there are {x.shape[1]} columns, and {len(names)} names for them")
@@ -45,9 +41,8 @@ def checked_inputs(graph: Graph, x: Any, columns: Sequence[Any] | None, wanted: 
     if not x.shape[1]:
         raise InputError("a network needs at least one column of features")
     if not np.isfinite(x.data if is_sparse(x) else x).all():
-        dense = features_of(graph, x)._replace(names=names)
-        refuse_infinite(dense)
-        refuse_missing(dense, "a network")
+        refuse_infinite(Features(graph, x, names=names))
+        refuse_missing(Features(graph, x, names=names), "a network")
     if not is_sparse(x) and np.count_nonzero(x) < _SPARSE * x.size:
         x = sparse.csr_array(x)
     return Inputs(graph, x, names)

@@ -19,6 +19,7 @@ import safetensors.torch
 import torch
 from numpy.typing import NDArray
 
+from hoplens.data.features import features_of
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids
@@ -73,7 +74,7 @@ class Model:
 
     def inputs(self, graph: Graph, x: Any, columns: Sequence[str] | None = None) -> tuple[Any, Graph]:
         """The arguments of `network` for these features."""
-        graph, x, _ = checked_inputs(graph, x, columns, self.columns)
+        graph, x, _ = checked_inputs(features_of(graph, x, form="sparse"), columns, self.columns)
         return network_input(
             x, self.shift, self.scale, self.settings.scaling, next(self.network.parameters()).device
         ), graph

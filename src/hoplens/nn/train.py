@@ -11,8 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hoplens.data.features import is_sparse
-from hoplens.data.labels import Supervision, beside_table, supervision
+from hoplens.data.by_node import ByNode
+from hoplens.data.features import features_of
+from hoplens.data.labels import Task
+from hoplens.data.matrix import is_sparse
+from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
 from hoplens.nn.gcn import GCN
@@ -32,7 +35,7 @@ def fit(
     preset: str | None = None,
     seed: int = 0,
     device: Any = "cpu",
-    task: str | None = None,
+    task: Task | None = None,
     columns: Sequence[str] | None = None,
     progress: Callable[[float], None] | None = None,
     **settings: Any,
@@ -54,9 +57,9 @@ def fit(
         settings: layers, hidden, dropout, epochs and the other fields of `hoplens.nn.settings.Settings`.
     """
     chosen, device = checked_settings(preset, settings), checked_device(device)
-    x, labels, split = beside_table(graph, x, labels, split)
-    graph, x, names = checked_inputs(graph, x, columns)
-    known = supervision(graph, labels, split, task=task, seed=seed)
+    features = features_of(graph, x, form="sparse", without=own_columns(labels, split))
+    known = supervision(ByNode(features, x), labels, split, task=task, seed=seed)
+    graph, x, names = checked_inputs(features, columns)
     if chosen.input_dropout is None and not is_sparse(x) and preset is None:
         chosen = replace(chosen, input_dropout=0.0)  # a few dense columns cannot spare any
     shift, scale = column_scaling(x, chosen.scaling)

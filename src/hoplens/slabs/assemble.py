@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from hoplens.data.features import Matrix, working_type
+from hoplens.data.matrix import Matrix, working_type
 from hoplens.io.write import write_table
 from hoplens.runtime.resources import release
 from hoplens.runtime.threads import spans, stream_map

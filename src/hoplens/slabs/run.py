@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens import __version__
-from hoplens.data.features import Matrix, is_sparse, working_type
+from hoplens.data.matrix import Matrix, is_sparse, working_type
 from hoplens.engine.moments import mean_variance
 from hoplens.engine.rounds import Progress
 from hoplens.io.output import publish

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.features import Features, Matrix, is_sparse, working_type
+from hoplens.data.matrix import Features, Matrix, is_sparse, working_type
 from hoplens.engine.locality import in_own_order
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule
@@ -76,7 +76,7 @@ def run_slab(job: Job, slab: Slab, progress: Progress | None = None) -> Matrix:
         if progress:
             progress(done * (slab.stop - slab.first) / job.x.shape[1])
 
-    features = Features(graph, values, np.asarray, job.names[slab.first : slab.stop])
+    features = Features(graph, values, names=job.names[slab.first : slab.stop])
     passes = Rounds(features, job.rule, job.threads, measure=True, progress=advance)
     if not job.rounds:
         passes.check_input()

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.graph.csr import Keying, Rows, RowTotals, deal, merge
-from hoplens.graph.edges import without_zero_weights
+from hoplens.graph.edges import EdgeChunk, without_zero_weights
 from hoplens.io.store.file import StoreWriter
-from hoplens.io.store.streamed import BYTES_PER_NODE, PIECE, WORKING_BYTES, Piece, StreamedEdges
+from hoplens.io.store.streamed import BYTES_PER_NODE, CHUNK_EDGES, WORKING_BYTES, StreamedEdges
 from hoplens.runtime.resources import Budget, require_disk
 from hoplens.runtime.threads import MOST_IN_FLIGHT, stream_map, thread_count
 
@@ -24,15 +24,15 @@ _BYTES_PER_KEY = 64  # while a range is merged
 _MOST_RUN = 1 << 23  # edges
 
 
-def _gathered(pieces: Iterator[Piece], size: int) -> Iterator[Piece]:
-    """The same edges, in pieces of about `size`."""
-    held: list[Piece] = []
+def _gathered(chunks: Iterator[EdgeChunk], size: int) -> Iterator[EdgeChunk]:
+    """The same edges, in chunks of about `size`."""
+    held: list[EdgeChunk] = []
     count = 0
-    for piece in chain(pieces, [None]):
-        if piece is not None:
-            held.append(piece)
-            count += len(piece[0])
-        if held and (piece is None or count >= size):
+    for chunk in chain(chunks, [None]):
+        if chunk is not None:
+            held.append(chunk)
+            count += len(chunk[0])
+        if held and (chunk is None or count >= size):
             sources, targets, weights = zip(*held, strict=True)
             held, count = [], 0
             yield (
@@ -59,13 +59,13 @@ def build_store(file: IO[bytes], edges: StreamedEdges, directed: bool, budget: B
     budget.require(held, f"storing {edges.num_nodes:,} nodes")
     scratch = entries * (np.dtype(keying.dtype).itemsize + 16 * edges.weighted)
     require_disk(folder, scratch + entries * (4 + 8 * edges.weighted) + 24 * edges.num_nodes, "the conversion")
-    run_size = min(max((budget.room - held) // _BYTES_PER_EDGE, PIECE), _MOST_RUN)
+    run_size = min(max((budget.room - held) // _BYTES_PER_EDGE, CHUNK_EDGES), _MOST_RUN)
 
     with ExitStack() as stack:
         keys, weights, merged = (stack.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in range(3))
         cuts, written, listed, loops = [], 0, 0, 0
         kept = 0
-        for sources, targets, values in _gathered(edges.pieces(), run_size):
+        for sources, targets, values in _gathered(edges.chunks(), run_size):
             listed += len(sources)
             sources, targets, values = without_zero_weights(sources, targets, values)
             kept, loops = kept + len(sources), loops + int(np.count_nonzero(sources == targets))
@@ -110,4 +110,4 @@ def build_store(file: IO[bytes], edges: StreamedEdges, directed: bool, budget: B
     offsets = totals.offsets()
     isolated = int(np.count_nonzero((offsets[1:] == offsets[:-1]) & ~sends))
     report = edges.report.built(listed, kept, loops, int(offsets[-1]) // (2 - directed), isolated)
-    writer.finish(offsets, totals.own, edges.ids, directed, report)
+    writer.finish(offsets, totals.own, edges.id_column(), directed, report)

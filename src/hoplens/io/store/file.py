@@ -22,8 +22,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hoplens.data.arrow import from_numpy, from_texts, text_buffers
-from hoplens.data.id_columns import text_ids
+from hoplens.data.arrow import from_numpy, from_texts, text_buffers, to_objects
 from hoplens.errors import InputError
 from hoplens.graph.csr import MOST_NODES, Csr
 from hoplens.graph.graph import Graph
@@ -141,8 +140,9 @@ class StoredGraph(Graph):
         except (KeyError, TypeError, ValueError, AttributeError):
             fits = False
         self._require(fits and 0 <= count <= MOST_NODES, "its index does not describe it")
-        has_ids = "ids" in self._sections or "id_starts" in self._sections
-        self._begin(count, (lambda: self.ids_at(slice(None))) if has_ids else None, bool(index["directed"]), report)
+        self._begin(
+            count, (lambda: self.ids_at(slice(None))) if self.has_ids else None, bool(index["directed"]), report
+        )
         if len(self._bytes) <= _CHECKED_AT_ONCE:
             _ = self.csr
 
@@ -151,6 +151,8 @@ class StoredGraph(Graph):
 
     def reporting(self, report: Report) -> StoredGraph:
         """The same graph, with the report of the reading that it has served."""
+        if report == self.report:
+            return self
         graph = object.__new__(StoredGraph)  # opening the file again would check it again
         vars(graph).update({name: value for name, value in vars(self).items() if name != "serial"}, csr=self.csr)
         graph._begin(self.num_nodes, self._ids, self.directed, report)
@@ -201,6 +203,10 @@ class StoredGraph(Graph):
     def weighted(self) -> bool:
         return "weights" in self._sections or "own" in self._sections
 
+    @property
+    def has_ids(self) -> bool:
+        return "ids" in self._sections or "id_starts" in self._sections
+
     def id_column(self) -> Any:
         """The ids as they are mapped: integers, an Arrow array of texts, or None for 0..n-1."""
         if self._ids is None:
@@ -214,7 +220,7 @@ class StoredGraph(Graph):
     def ids_at(self, rows: Any) -> Ids:
         column = self.id_column()
         if isinstance(column, pa.Array):
-            return text_ids(column[rows] if isinstance(rows, slice) else column.take(from_numpy(rows)))
+            return to_objects(column[rows] if isinstance(rows, slice) else column.take(from_numpy(rows)))
         return super().ids_at(rows) if column is None else column[rows]
 
     def positions(self, ids: Any) -> NDArray[np.int32]:

@@ -8,12 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from hoplens.data.numbers import COMMA_NUMBER, decimal_mark
+
 QUOTED = r'"(?:[^"]|"")*"'
 _PLAIN_COMMENT = re.compile(r"[#%]([\s#%]|$)")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
-_COMMA_NUMBER = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
-_POINT_NUMBER = re.compile(r"[-+]?(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][-+]?\d+)?")
-AMBIGUOUS_NUMBER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234: a fraction, or a thousand?
 _NETWORKX_DATA = re.compile(r"\S+ \S+ \{('.*)?\}")
 
 Row = list[str]
@@ -88,18 +87,10 @@ def _separator(lines: Sequence[str], is_header: Callable[[Row], bool]) -> str:
         mixed = all(map(is_number, spaced[-1])) and len(spaced[-1]) != len(split(lines[-1], "\t"))
         return " " if mixed and "" not in split(lines[-1], "\t")[:-1] else "\t"
     if best == "," and all(
-        len(row) > 1 and "," not in row[0] and all(_COMMA_NUMBER.fullmatch(c) for c in row if "," in c)
-        for row in spaced
+        len(row) > 1 and "," not in row[0] and all(COMMA_NUMBER.fullmatch(c) for c in row if "," in c) for row in spaced
     ):
         return " "  # "a b 0,5": the commas are decimal marks
     return best
-
-
-def _decimal(rows: Sequence[Row]) -> str | None:
-    cells = {cell for row in rows for cell in row[1:] if not re.fullmatch(AMBIGUOUS_NUMBER, cell)}
-    marks = {",": _COMMA_NUMBER, ".": _POINT_NUMBER}
-    seen = [mark for mark, pattern in marks.items() if any(map(pattern.fullmatch, cells))]
-    return seen[0] if len(seen) == 1 else None
 
 
 def settle(lines: Sequence[str], is_header: Callable[[Row], bool], separator: str | None = None) -> Dialect:
@@ -117,4 +108,5 @@ def settle(lines: Sequence[str], is_header: Callable[[Row], bool], separator: st
     width = max(counts, key=lambda n: (counts[n], n > 1))
     body = [row for row in rows if len(row) == width]
     numbered = 2 * sum(is_number(row[0]) for row in body) >= len(body)
-    return Dialect(separator, width, not numbered, _decimal(body), networkx)
+    decimal = decimal_mark(cell for row in body for cell in row[1:])
+    return Dialect(separator, width, not numbered, decimal, networkx)

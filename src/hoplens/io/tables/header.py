@@ -7,29 +7,34 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hoplens.data.numbers import MISSING
 from hoplens.io.tables.dialect import Dialect, Row, is_number
 
-MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "None")
 _END_NAMES = (
     "source target, src dst, src dest, src tgt, src trg, source destination, source dest, from to, "
     "sender receiver, sender recipient, origin destination, origin dest, 1 2, a b, protein1 protein2, "
-    "gene1 gene2, vertex1 vertex2, head tail, start end"
+    "gene1 gene2, vertex1 vertex2, head tail, subject object, start end"
 )
 _TITLE_LINES = 20
+_BLANK = (*MISSING, "-", "?")
 
 
 def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """The columns of the source and the target, if they have one of their usual names."""
-    plain = [re.sub(r"[\W_]", "", name).casefold() for name in names]
+    plain = [re.sub(r"(?<=ID)\(.*\)|[\W_]", "", name).casefold() for name in names]  # Neo4j writes :START_ID(Person)
     # "FromNodeId", "source_id" and "node1" give "from", "source" and "1". A bare "1" or "a" is no name.
     stems = [re.sub(r"node|id$|^id|name$", "", name) if len(name) > 1 else "" for name in plain]
     for pair in _END_NAMES.split(", "):
         source, target = pair.split()
         for spelled in (plain, stems) if len(source) > 1 else (stems,):
             if source in spelled and target in spelled:
-                if source == "start" and any(name not in ("", "id") for name in plain[: spelled.index(source)]):
+                before = plain[: spelled.index(source)]
+                if plain[len(before)] == "start" and any(name not in ("", "id") for name in before):
                     continue  # after other columns, these are times
                 return spelled.index(source), spelled.index(target)
+    for i, name in enumerate(plain):  # "Source Gene" and "Target Gene"
+        if name.startswith("source") and (twin := name.replace("source", "target", 1)) in plain and i < 2:
+            return i, plain.index(twin)
     return None
 
 
@@ -41,6 +46,7 @@ class Expectation:
     header: bool | None = None
     names: tuple[str, ...] = ()  # columns that the user has named
     is_id: Callable[[str], bool] | None = None  # whether another file has this id
+    sheet: str | None = None
 
     def is_header(self, row: Row) -> bool:
         """Whether the row has names that show it to be the header."""
@@ -78,10 +84,10 @@ def _decide(row: Row, below: Sequence[Row], ends: int, known: Callable[[str], bo
     numeric = [
         i
         for i in range(len(row))
-        if (cells := [other[i] for other in below[:20] if len(other) == len(row) and other[i] not in MISSING])
+        if (cells := [other[i] for other in below[:20] if len(other) == len(row) and other[i] not in _BLANK])
         and all(map(is_number, cells))
     ]
-    words = [i for i in numeric if row[i] not in MISSING and not is_number(row[i].replace("inf", "0"))]
+    words = [i for i in numeric if row[i] not in _BLANK and not is_number(row[i].replace("inf", "0"))]
     if not row[0] or any(i >= ends or row[i].casefold() == "weight" for i in words):
         return True
     if any(map(known, row[:ends])) or not below:
@@ -120,7 +126,10 @@ def find_start(lines: Sequence[str], dialect: Dialect, expect: Expectation) -> S
             is_full = len(names) == len(rows[i]) and dialect.is_comment(lines[comment])
             above_numbers = comment == i - 1 and dialect.separator != " " and all(map(is_number, rows[i]))
             words = not any(is_number(name) or " " in name for name in names)
-            if is_full and (expect.is_header(names) or (above_numbers and words)):
+            in_tabs = (
+                comment == i - 1 and dialect.separator == "\t" and len(names) > 2 and not any(map(is_number, names))
+            )
+            if is_full and (expect.is_header(names) or (above_numbers and words) or in_tabs):
                 return [names[0] or "#", *names[1:]]
         return None
 

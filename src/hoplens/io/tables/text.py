@@ -30,7 +30,7 @@ def next_lines(stream: IO[str], name: str) -> str:
     """A block's worth of whole lines."""
     text = stream.read(BLOCK_CHARS) + stream.readline()
     if "\0" in text:
-        raise InputError(f"{name} holds NUL bytes: it is not a text table, or it needs --encoding (utf-16?)")
+        raise InputError(f"{name} holds NUL bytes: it is not a text table, or it needs `encoding=` (utf-16?)")
     return text if text.endswith("\n") or not text else text + "\n"
 
 
@@ -83,9 +83,9 @@ def _whole_rows(text: str, separator: str) -> int:
     return match.end() if match else 0
 
 
-def blocks(first: str, line: int, stream: IO[str], dialect: Dialect, name: str, notes: list[str]) -> Iterator[Block]:
-    """Cut `first` and the rest of the stream into blocks of whole rows. What is assumed goes into `notes`."""
-    text, left = first or next_lines(stream, name), ""
+def blocks(line: int, stream: IO[str], dialect: Dialect, name: str, notes: list[str]) -> Iterator[Block]:
+    """Cut the stream into blocks of whole rows. What is assumed goes into `notes`."""
+    text, left = next_lines(stream, name), ""
     while text:
         text = _tidy(left + text, dialect, notes)
         end = _whole_rows(text, dialect.separator)
@@ -125,7 +125,10 @@ def _even_rows(block: Block, dialect: Dialect, width: int, name: str) -> bytes:
             row = row.rsplit(dialect.separator, len(cells) - width)[0] + "\n"
         elif len(cells) != width:
             found = counted(len(cells), "cell")
-            raise InputError(f"{name}, line {line}: {found} where the table has {width}: {shown(row.strip())}")
+            raise InputError(
+                f"{name}, line {line}: {found} where the table has {width}: {shown(row.strip())}. "
+                'If these are lists of neighbours, say `shape="lists"`'
+            )
         rows.append(row)
         line += row.count("\n")
     return "".join(rows).encode()

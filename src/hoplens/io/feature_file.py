@@ -1,0 +1,57 @@
+"""A file of features alone: a matrix whose rows follow the nodes, in any format that can hold one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from hoplens.data.id_choice import is_id_name
+from hoplens.data.matrix import is_sparse, numbered_columns
+from hoplens.errors import InputError, shown
+from hoplens.io.formats import format_of
+from hoplens.io.options import ReadOptions
+from hoplens.io.source import Source
+from hoplens.io.tables.dialect import is_number
+from hoplens.io.tables.header import Expectation
+from hoplens.io.tables.node_table import Columns, as_matrix
+from hoplens.io.tables.table import Table
+
+
+def read_features(source: Source, options: ReadOptions | None = None) -> tuple[Any, list[str]]:
+    """A mapped or dense array, or sparse CSR, and the names of its columns."""
+    options, kind = options or ReadOptions(), format_of(source)
+    if kind.table is not None:
+        table = kind.table(source, Expectation(1, header=False))
+        if table.lines is not None and not all(
+            is_number(cell) or cell in ("", "NA") for cell in table.head.lines[0].cells
+        ):
+            table = kind.table(source, Expectation(1, header=True))
+        table.notation.decimal = options.decimal or table.notation.decimal
+        return _table_of_numbers(table)
+    if kind.matrix is None:
+        raise InputError(f"{source.name} is {kind.name}, which holds a graph; `features=` takes a matrix of numbers")
+    matrix = kind.matrix(source, options)
+    if matrix.ndim not in (1, 2) or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"{source.name} must hold a vector or matrix of real numbers; received {matrix.dtype} {matrix.shape}"
+        )
+    return matrix.tocsr() if is_sparse(matrix) else matrix, numbered_columns(matrix)
+
+
+def _table_of_numbers(table: Table) -> tuple[Any, list[str]]:
+    """A table serves as a matrix only if no column could be ids: those would be taken for a feature."""
+    columns = Columns.of(table)
+    found = columns.features(range(len(table.names)), required=False)
+    first = next(iter(found[0].values()), np.empty(0))
+    has_keys = len(found) > 1 and not (first % 1).any() and len(np.unique(first)) == len(first)
+    for i, name in enumerate(table.names):
+        if not found[i] or not name or is_id_name(name) or i == table.index or (has_keys and not i):
+            if len(found) == 1:
+                raise InputError(f"{table.name} holds no numbers, so it cannot be the features")
+            raise InputError(
+                f"{table.name}: the column {shown(name)} may be ids, so give this table as `nodes=`, "
+                "which joins by id. `features=` takes numbers alone, in the order of the nodes"
+            )
+    features = [item for each in found for item in each.items()]
+    return as_matrix([values for _, values in features]), [name for name, _ in features]

@@ -1,0 +1,209 @@
+"""Which two columns of an edge list are the ends.
+
+Usual names settle it. Otherwise the content does: the ends of real edges share their ids, and a time, a record
+number or a relation does not. The first two columns are given up only where the content rules them out.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import combinations, pairwise
+
+import numpy as np
+
+from hoplens.data.arrow import from_numpy
+from hoplens.errors import InputError, examples, shown
+from hoplens.io.options import ReadOptions
+from hoplens.io.tables.header import find_ends
+from hoplens.io.tables.table import Table, cell_texts
+
+_FIRST_ROWS, _SPREAD_ROWS = 3000, 100_000  # sampled from the start, and from all over if that leaves a doubt
+_MOST_COLUMNS = 12
+_NO_END = re.compile(
+    r"(?i)(.*[\W_])?(time|timestamp|ts|date|datetime|year|weight|score|rating|count|amount|cost|distance|"
+    r"relation|relationship|predicate|type|(edge|record|row|link|interaction)[\W_]?(id|number|no))"
+)
+_DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{2,4}( .*)?|\d\d?:\d\d(:\d\d.*)?"
+_FRACTION = r"[-+]?\d*[.,]\d*[1-9]\d*([eE]-\d+|e\+00)?"
+
+
+class _Column:
+    """A sample of one column, and what it shows."""
+
+    def __init__(self, place: int, name: str, cells: list[str]) -> None:
+        self.place, self.name, self.cells = place, name, cells
+        self.values = set(cells) - {""}
+
+    def _share(self, pattern: str) -> float:
+        cells = self.cells[:100]
+        return sum(bool(re.fullmatch(pattern, cell)) for cell in cells) / max(len(cells), 1)
+
+    @cached_property
+    def integers(self) -> list[int] | None:
+        """The first cells, if they are all integers."""
+        return [int(cell) for cell in self.cells[:100]] if self._share(r"-?\d{1,30}") == 1 else None
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        return self._share(_FRACTION) > 0.2 and self._share(r"[-+\d.,eE]*") == 1
+
+    @cached_property
+    def has_times(self) -> bool:
+        """Dates, or seconds or milliseconds since 1970."""
+        return self._share(_DATE) > 0.5 or self._share(r"(9\d{8}|1\d{9})(\d{3})?") == 1
+
+    @property
+    def has_years(self) -> bool:
+        return self._share(r"(19|20)\d\d|") == 1
+
+    @property
+    def is_no_id(self) -> bool:
+        return bool(_NO_END.fullmatch(self.name)) or self.has_fractions or self.has_times or self._share("") > 0.5
+
+    @property
+    def steps(self) -> set[int]:
+        return {after - before for before, after in pairwise(self.integers or ())}
+
+    @property
+    def is_record_number(self) -> bool:
+        return len(self.values) == len(self.cells) and min(self.steps, default=0) > 0
+
+
+Pair = tuple[_Column, _Column]
+
+
+def _sharing(a: _Column, b: _Column) -> float:
+    """How far two columns draw on the same ids, from 0 to 1. Rows in which they are equal count against it."""
+    if not (shared := len(a.values & b.values)):
+        return 0.0
+    loops = sum(map(operator.eq, a.cells, b.cells)) / len(a.cells)
+    return shared / (len(a.values) + len(b.values) - shared) * (1 - loops)
+
+
+def _is_rival(pair: Pair, score: float, first: Pair, first_score: float) -> bool:
+    """Whether another pair is about as likely to be the ends as the first two columns."""
+    fewest = min(len(column.values) for column in pair)
+    is_sparse = len(pair[0].values & pair[1].values) >= 5 and 2 * fewest > len(pair[0].cells)  # of a large graph
+    if any(column.is_record_number and column not in pair for column in first) and score and fewest > 5:
+        return score >= 0.2 or fewest > 30
+    if not (score >= 0.2 or is_sparse or (score > 3 * first_score and fewest > 30)):
+        return False
+    if fewest == 1 and all(len(column.values) > 1 for column in first) and first_score:
+        return False
+    if first_score >= 0.5 and not set(pair) & set(first):  # two properties of the ends, or other names for them
+        return len(pair[0].values | pair[1].values) > len(first[0].values | first[1].values) / 2
+    return score >= 0.75 * first_score
+
+
+def _is_explained(column: _Column, ends: Pair) -> bool:
+    """Whether a column before or between likelier ends is plainly a record number or a relation."""
+    if column.integers is not None:
+        return column.is_record_number and (ends[0].integers is None or len(ends[0].values & ends[1].values) > 1)
+    has_few = len(column.values) < min(len(end.values) for end in ends) and ends[0].integers is None
+    return has_few or ends[0].place < column.place < ends[1].place
+
+
+def _judge(columns: Sequence[_Column], bipartite: bool) -> Pair | None:
+    """The ends, or None if the sample leaves two readings."""
+    given = columns[0], columns[1]
+    live = [c for c in columns if not c.is_no_id or (c in given and _sharing(*given) > 0.1)]
+    if len(live) < 2:
+        return None if any(column.has_fractions for column in given) and not _sharing(*given) else given
+    first = live[0], live[1]
+    offsets = set(map(operator.sub, first[1].integers or (), first[0].integers or ()))
+    if bipartite or (offsets == {1} and len(first[0].cells) > 1 and len(live) == 3):  # 1 2, 2 3, ...: a path
+        return first
+    scores = {pair: _sharing(*pair) for pair in combinations(live, 2)}
+    if any(_is_rival(pair, score, first, scores[first]) for pair, score in scores.items() if pair != first):
+        best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
+        is_clear = scores[best] > 2 * scores[second] and all(_is_explained(c, best) for c in first if c not in best)
+        return best if is_clear else None
+    if scores[first] or (len(live) == 2 and first == given):
+        return first
+    # Nothing shares ids, as in a bipartite graph. Then only columns that look like ends are taken for them.
+    if first != given:
+        return None
+    has_counter = any(column.steps == {1} and len(column.cells) > 2 for column in first)
+    has_relation = first[1].integers is None and 2 * len(first[1].values) <= len(live[2].values)
+    is_star = any(len(column.values) == 1 for column in first) and len(live[2].values) < len(live[2].cells)
+    return None if (has_counter and not is_star) or (has_relation and live[2].integers is None) else first
+
+
+def _sample(table: Table, places: Sequence[int], spread: bool) -> tuple[list[_Column], bool]:
+    """The first rows of some columns, or rows from all over the table; and whether they are all its rows."""
+    cells: list[list[str]] = [[] for _ in places]
+    stride, is_whole = 1, True
+    for make in table.batches(places):
+        if cells[0] and not spread:
+            is_whole = False
+            break
+        batch = make()
+        size = len(batch.columns[places[0]])
+        is_whole = is_whole and size <= _FIRST_ROWS
+        rows = np.arange(0, size, stride) if spread else np.arange(min(size, _FIRST_ROWS))
+        for sample, place in zip(cells, places, strict=True):
+            sample += cell_texts(batch.columns[place].take(from_numpy(rows)))
+        while len(cells[0]) > _SPREAD_ROWS:
+            cells, stride = [sample[::2] for sample in cells], 2 * stride
+    skipped = 1 if table.doubtful and len(cells[0]) > 2 else 0
+    names = [table.names[place] if table.has_header else "" for place in places]
+    return [_Column(*parts) for parts in zip(places, names, (c[skipped:] for c in cells), strict=True)], is_whole
+
+
+def _by_content(table: Table, places: Sequence[int], options: ReadOptions) -> tuple[int, int]:
+    columns, is_whole = _sample(table, places[:_MOST_COLUMNS], spread=False)
+    ends = _judge(columns, bool(options.bipartite)) if columns[0].cells else (columns[0], columns[1])
+    if ends != (columns[0], columns[1]) and not is_whole and len(places) > 2:
+        ends = _judge(_sample(table, places[:_MOST_COLUMNS], spread=True)[0], bool(options.bipartite))
+    if ends is None and options.shape == "edges" and len(places) == 2:
+        return places[0], places[1]
+    if ends is None:
+        raise table.unclear(
+            "which columns are the ends of the edges? The first two do not stand out as ids of the same nodes.",
+            "Name them with `source=` and `target=` (by name, or by number from 1); or say what else this is with "
+            "`shape=`. A table of values for each node goes in `nodes=`",
+        )
+    return ends[0].place, ends[1].place
+
+
+def named_ends(table: Table) -> tuple[int, int] | None:
+    """The ends, if they have usual names. After other columns, 'from' and 'to' may also be dates."""
+    ends = find_ends(table.names) if table.has_header else None
+    if ends and min(ends) >= 2 and table.names[ends[0]].casefold() in ("from", "start"):
+        columns = _sample(table, ends, spread=False)[0]
+        if columns[0].cells and all(column.has_times or column.has_years for column in columns):
+            return None
+    return ends
+
+
+def end_columns(table: Table, options: ReadOptions, weight: int | None) -> tuple[int, int]:
+    source = None if options.source is None else table.column(options.source, "source")
+    target = None if options.target is None else table.column(options.target, "target")
+    if source is not None and source == target:
+        raise InputError("`source=` and `target=` name the same column")
+    if source is not None and target is not None:
+        return source, target
+    usual = named_ends(table)
+    # An unnamed column is a row index, as pandas and R write it.
+    free = [i for i in usual or range(len(table.names)) if table.names[i] and i not in (weight, source, target)]
+    if len(free) < [source, target].count(None):
+        raise InputError(f"{table.name}: an edge list needs two columns; received {examples(table.names, 12)}")
+    if source is not None:
+        ends = source, free[0]
+    elif target is not None:
+        ends = free[0], target
+    elif usual:
+        if table.names.count(table.names[usual[0]]) + table.names.count(table.names[usual[1]]) > 2:
+            raise InputError(
+                f"{table.name} has two columns of one name for an end; give `source=` and `target=` numbers"
+            )
+        return usual
+    else:
+        ends = _by_content(table, free, options)
+    if len(table.names) > 2 and (table.has_header or ends != (0, 1)):
+        names = f"{shown(table.names[ends[0]])} and {shown(table.names[ends[1]])}"
+        table.notes.append(f"took the columns {names} for the two ends (`source=` and `target=` pick others)")
+    return ends

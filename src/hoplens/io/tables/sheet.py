@@ -1,0 +1,145 @@
+"""Tables in spreadsheets. Titles and headers are found as in a text table, and the cells keep their types."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hoplens.data.arrow import from_numpy, from_texts
+from hoplens.data.join import find_column
+from hoplens.data.numbers import AMBIGUOUS_NUMBER, Notation, decimal_mark
+from hoplens.errors import InputError, counted, examples, shown
+from hoplens.io.source import Source
+from hoplens.io.tables.dialect import settle
+from hoplens.io.tables.header import Expectation, find_start
+from hoplens.io.tables.table import Batch, Line, Table
+
+Cells = list[list[Any]]
+_SAMPLE_ROWS = 200
+
+
+class _Uncomputed(str):
+    """A formula whose value the file does not hold."""
+
+
+def is_workbook(source: Source) -> bool:
+    if not source.start.startswith(b"PK\x03\x04"):
+        return source.start.startswith(b"\xd0\xcf\x11\xe0")
+    if re.match(rb"(?s).{30}(xl/|mimetypeapplication/vnd.oasis.opendocument.spreadsheet)", source.start):
+        return True
+    with source.reading("zip or xlsx"), zipfile.ZipFile(source.seekable()) as archive:
+        return any(name.startswith("xl/workbook") for name in archive.namelist())
+
+
+def _chosen_sheet(source: Source, expect: Expectation) -> tuple[str, Cells, list[str]]:
+    """The name and the cells of the sheet to read, and the names of all."""
+    from python_calamine import CalamineWorkbook
+
+    with source.reading("xlsx"), source.open() as stream:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+        names, wanted = book.sheet_names, expect.sheet
+        if wanted is not None and wanted not in names:
+            raise InputError(f"{source.name} has no sheet {shown(wanted)}; it has {examples(names, 12)}")
+        usual = find_column(names, "edges" if expect.id_columns == 2 else "nodes")
+        candidates = [wanted] if wanted is not None else names if usual is None else [names[usual]]
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in candidates}
+        headed = (n for n, rows in sheets.items() if any(expect.is_header(list(map(str, r))) for r in rows[:20]))
+        chosen = next(headed, None) or next((name for name, rows in sheets.items() if rows), candidates[0])
+        _add_faulty_cells(source, chosen, sheets[chosen])
+    return chosen, sheets[chosen], names
+
+
+def _add_faulty_cells(source: Source, sheet: str, rows: Cells) -> None:
+    """Calamine gives an error such as #DIV/0!, and a formula without a value, as an empty cell. Openpyxl tells."""
+    if not source.start.startswith(b"PK"):
+        return
+    faulty = re.compile(rb"""t=["']e["']|<f\b[^>]*(/>|>[^<]*</f>)(?!\s*<v>[^<])""")
+    with zipfile.ZipFile(source.seekable()) as archive:
+        if not any(faulty.search(archive.read(name)) for name in archive.namelist() if "worksheets/sheet" in name):
+            return
+    from openpyxl import load_workbook
+
+    with source.open() as stream:
+        data = stream.read()
+    formulas, values = (load_workbook(io.BytesIO(data), True, data_only=only)[sheet] for only in (False, True))
+    for formula_row, value_row in zip(formulas.iter_rows(), values.iter_rows(), strict=True):
+        for formula, value in zip(formula_row, value_row, strict=True):
+            is_uncomputed = formula.data_type == "f" and value.value is None and value.data_type != "str"
+            if is_uncomputed or value.data_type == "e":
+                rows += [[] for _ in range(formula.row - len(rows))]
+                row = rows[formula.row - 1]
+                row += [""] * (formula.column - len(row))
+                row[formula.column - 1] = _Uncomputed(formula.value) if is_uncomputed else value.value
+
+
+def _text(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return str(cell).strip() if type(cell) is not _Uncomputed else cell
+    if cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))
+    return repr(cell) + "0" if re.fullmatch(AMBIGUOUS_NUMBER, repr(cell)) else repr(cell)  # 1.234 is no thousand
+
+
+def _column(cells: Sequence[Any]) -> Any:
+    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+        return from_numpy(np.array([np.nan if cell == "" else cell for cell in cells], np.float64))
+    return from_texts([_text(cell) for cell in cells])
+
+
+def _as_line(row: Sequence[Any]) -> str:
+    csv.writer(line := io.StringIO()).writerow(_text(cell).replace("\n", " ") for cell in row)
+    return line.getvalue().rstrip("\r\n")
+
+
+def read(source: Source, expect: Expectation) -> Table:
+    sheet, rows, sheets = _chosen_sheet(source, expect)
+    used = sorted({i for row in rows for i, cell in enumerate(row) if cell != ""})
+    rows = [[row[i] if i < len(row) else "" for i in used] for row in rows]
+    blank = next((i for i, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
+    sample = [_as_line(row) for row in rows[: blank + _SAMPLE_ROWS]]
+    dialect = settle(sample, expect.is_header, ",")
+    start = find_start(sample, dialect, expect)
+    if not start.names and start.line >= len(sample):
+        raise InputError(f"{source.name} is empty: it has no header and no rows")
+
+    def is_data(row: list[Any]) -> bool:
+        may_be_comment = isinstance(row[0], str) and row[0].lstrip()[:1] in ("#", "%")
+        return any(_text(cell) for cell in row) and not (may_be_comment and dialect.is_comment(_as_line(row)))
+
+    kept = [i for i, row in enumerate(rows) if is_data(row)]
+    body = [i for i in kept if i >= start.line]
+    columns = list(zip(*(rows[i] for i in body), strict=True))
+
+    def batches(wanted: Sequence[int] | None) -> Iterator[Callable[[], Batch]]:
+        for i in range(len(columns)) if wanted is None or not body else wanted:
+            for row, cell in zip(body, columns[i], strict=True):
+                if type(cell) is _Uncomputed:
+                    raise InputError(
+                        f"{source.name}, line {row + 1}: the formula {shown(str(cell))} has no stored value; "
+                        "open the file in a spreadsheet program and save it"
+                    )
+        if body:
+            yield partial(Batch, [_column(cells) for cells in columns], f"{source.name}, line", np.array(body) + 1)
+
+    notes = list(start.notes)
+    if len(sheets) > 1 and expect.sheet is None:
+        argument = "`sheet=`" if expect.id_columns == 2 else "`nodes_sheet=`"
+        notes.append(f"read the sheet {shown(sheet)} of {counted(len(sheets), 'sheet')} ({argument} picks another)")
+    written = (cell.strip() for i in body[:_SAMPLE_ROWS] for cell in rows[i][1:] if isinstance(cell, str))
+    return Table(
+        source.name,
+        start.names or [str(i + 1) for i in range(len(used))],
+        batches,
+        lines=lambda: (Line(i + 1, [_text(cell) for cell in rows[i]]) for i in kept),
+        has_header=bool(start.names),
+        doubtful=start.doubtful,
+        notation=Notation(decimal_mark(written)),
+        notes=notes,
+    )
