@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -28,3 +29,20 @@ def test_direction_of_imports():
         for top, *rest in imports(path):
             assert ONLY_IN.get(top, part) == part, f"{path} imports {top}"
             assert top != "hoplens" or (rest and rest[0] in allowed[part]), f"{path} imports {rest}"
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports inside functions and for type checking count too."""
+    modules = {path.relative_to(PACKAGE.parent).with_suffix("").parts: path for path in PACKAGE.rglob("*.py")}
+    modules = {name[:-1] if name[-1] == "__init__" else name: path for name, path in modules.items()}
+    needs = {
+        name: {
+            next(tuple(parts[:n]) for n in range(len(parts), 0, -1) if tuple(parts[:n]) in modules)
+            for parts in imports(path)
+            if parts[0] == "hoplens"
+        }
+        - {("hoplens",), name}
+        for name, path in modules.items()
+    }
+    assert sum(map(len, needs.values())) > len(modules)
+    TopologicalSorter(needs).prepare()  # raises CycleError

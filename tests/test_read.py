@@ -13,6 +13,7 @@ import pytest
 from scipy import sparse
 
 import hoplens as hl
+from hoplens.io.source import Source
 from hoplens.io.tables import text
 
 PATH = {("a", "b"): 1, ("b", "c"): 1}
@@ -20,6 +21,17 @@ PATH = {("a", "b"): 1, ("b", "c"): 1}
 
 def edges_of(graph):
     return {(str(a), str(b)): w for a, b, w in graph.to_networkx().edges(data="weight", default=1)}
+
+
+def test_more_published_files(shared):
+    for row in csv.DictReader((shared / "files/more/MANIFEST.tsv").read_text().splitlines(), delimiter="\t"):
+        path = shared / "files/more" / row["file"]
+        if row["or_refusal"]:
+            with pytest.raises(hl.InputError, match=row["or_refusal"]):
+                hl.read(Source("no extension", path.read_bytes()))
+        else:
+            graph = hl.read(path)[0]
+            assert (graph.num_nodes, graph.num_edges) == (int(row["nodes"]), int(row["edges"]))
 
 
 def test_published_files(shared):
@@ -68,7 +80,7 @@ def test_random_graphs_in_random_dialects(seed, file, monkeypatch):
         ("source,target\nsource,a\n", {("source", "a"): 1}),
         ("Source Gene\tTarget Gene\na\tb\nb\tc\n", PATH),
         ("caller,callee,start,end\na,b,100,160\nb,c,200,230\n", PATH),
-        ("source,target\n1,2\n#N/A,3\n", {("1", "2"): 1, ("#N/A", "3"): 1}),
+        ("source,target\na,b\n#N/A,c\n", {("a", "b"): 1, ("#N/A", "c"): 1}),
         ("who,whom\na,b\nb,c\n", PATH),
         (",source,target\n0,a,b\n1,b,c\n", PATH),
         (",p,q\n0,a,b\n1,b,c\n", PATH),
@@ -103,7 +115,7 @@ def test_both_spellings_of_an_accent_are_one_id(file):
 
 def test_a_doubtful_header_is_reported_and_can_be_overruled(file):
     path = file("e.csv", "ann,bo\ncy,di\n")
-    assert "--no-header" in str(hl.read_graph(path).report)
+    assert "header=False" in str(hl.read_graph(path).report)
     assert (hl.read_graph(path).num_edges, hl.read_graph(path, header=False).num_edges) == (1, 2)
     assert hl.read(path, nodes=file("n.csv", "id,x\nann,1\ncy,2\n"))[0].num_edges == 2
 
@@ -116,11 +128,11 @@ def test_a_doubtful_header_is_reported_and_can_be_overruled(file):
         ("# note\nsource,target\n\na,b,c\n", "line 4: 3 cells"),
         ("source,target\na,b\nc,\n", "line 3: the target is empty"),
         ('source,target,weight,n\na,b,1,"x\ny"\n\nb,c,,z\n', "line 5: the weight nan is missing"),
-        ('source,target,weight\na,b,"1,234"\n', "--decimal"),
+        ('source,target,weight\na,b,"1,234"\n', "decimal="),
         ("source,target,weight,weight\na,b,1,2\n", "two columns"),
         (gzip.compress(b"1,2\n" * 9999, mtime=0)[:-20], "truncated"),
-        ("source,target\nZoë,b\n".encode("cp1252"), "--encoding"),
-        ("a,b\n".encode("utf-16-le"), "--encoding"),
+        ("source,target\nZoë,b\n".encode("cp1252"), "encoding="),
+        ("a,b\n".encode("utf-16-le"), "encoding="),
         (pickle.dumps([1]), "pickle"),
         ("", "empty"),
         ("target,weight\na,1\nb,2\n", "needs two columns"),
@@ -210,8 +222,11 @@ def test_a_leftover_index_is_not_taken_for_the_ids(file, tmp_path):
     table.iloc[[1, 0, 2]].to_parquet(tmp_path / "n.parquet")
     graph, x = hl.read(edges, nodes=tmp_path / "n.parquet")
     assert (graph.ids.tolist(), x.tolist()) == ([0, 2, 1], [[0], [9], [3]])
+    assert hl.read(edges, nodes=file("n.csv", table.to_csv()))[0].ids.tolist() == [2, 0, 1]
+    assert hl.propagate(graph, table).to_dict("list") == {"node": [2, 0, 1], "x": [6, 1.5, 4]}
+    table = table.rename(columns={"node": "who"})
     for call in lambda: hl.read(edges, nodes=file("n.csv", table.to_csv())), lambda: hl.propagate(graph, table):
-        with pytest.raises(hl.InputError, match="'node'"):
+        with pytest.raises(hl.InputError, match="'who'"):
             call()
 
 
