@@ -156,7 +156,9 @@ def _sample(table: Table, places: Sequence[int], spread: bool) -> tuple[list[_Co
 def _by_content(table: Table, places: Sequence[int], options: ReadOptions) -> tuple[int, int]:
     columns, is_whole = _sample(table, places[:_MOST_COLUMNS], spread=False)
     ends = _judge(columns, bool(options.bipartite)) if columns[0].cells else (columns[0], columns[1])
-    if ends != (columns[0], columns[1]) and not is_whole and len(places) > 2:
+    # In the first rows of a sorted file, a record number overlaps the senders more than the receivers do.
+    is_settled = ends == (columns[0], columns[1]) and not any(column.is_record_number for column in columns[:2])
+    if not is_settled and not is_whole and len(places) > 2:
         ends = _judge(_sample(table, places[:_MOST_COLUMNS], spread=True)[0], bool(options.bipartite))
     if ends is None and options.shape == "edges" and len(places) == 2:
         return places[0], places[1]
