@@ -138,7 +138,7 @@ def analysis(graph, pairs, x, matrix):
         SciPy=lambda: matrix[[5]] @ matrix @ x[:, 0],
     )
     wide, column = matrix.astype(np.float64), x[:, 0].astype(np.float64)
-    spec = {"source": "given", "column": 0, "edits": [], **Rule()._asdict()}
+    spec = {"source": "given", "column": 0, "edits": [], **Rule().keywords()}
     subject = Subject("", Dataset(graph, column, ["x"]))
 
     def by_hand():

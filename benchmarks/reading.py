@@ -15,12 +15,13 @@ from scipy import sparse
 import hoplens as hl
 from benchmarks import graphs
 from benchmarks.harness import finish, heading, ms, race, row, target
+from hoplens.engine.aggregates import MEAN
 from hoplens.engine.operator import operator_of
 
 
 def ours(path):
     graph = hl.read_graph(path)
-    operator_of(graph, "mean")
+    operator_of(graph, MEAN)
     return 2 * graph.num_edges + graph.num_nodes
 
 

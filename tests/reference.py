@@ -34,15 +34,17 @@ def one_round(matrix, h, aggregate):
                 w = w / np.sqrt(degree[us] * degree[v])
             if len(us):
                 total = w @ values
+                if aggregate == "std":
+                    total = np.sqrt(np.average((values - np.average(values, weights=w)) ** 2, weights=w))
                 out[v, c] = {"mean": total / (w.sum() or 1), "max": values.max(), "min": values.min()}.get(
                     aggregate, total
                 )
     return out
 
 
-def propagate(matrix, x, rounds, aggregate="mean", restart=0.0):
+def propagate(matrix, x, rounds, aggregate="mean", restart=0.0, keep_known=False):
     h = x
     for _ in range(rounds):
         h = one_round(matrix, h, aggregate)
-        h = np.where(np.isnan(x), h, (1 - restart) * h + restart * x)
+        h = np.where(np.isnan(x), h, x if keep_known else (1 - restart) * h + restart * x)
     return h

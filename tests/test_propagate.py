@@ -11,7 +11,7 @@ from scipy import sparse
 import hoplens as hl
 from hoplens.engine.moments import column_variances
 
-AGGREGATES = ["mean", "symmetric", "sum", "max", "min"]
+AGGREGATES = ["mean", "symmetric", "sum", "max", "min", "std"]
 WORKED = ["1 2 0 3 1 2", "1 3/2 1 2 2 5/2", "7/6 11/8 7/6 2 2 9/4", "89/72 137/96 89/72 61/32 2 17/8"]
 WORKED.append("1123/864 209/144 1123/864 179/96 125/64 129/64")
 
@@ -46,6 +46,39 @@ def test_every_option_against_the_reference(aggregate, seed):
     expected = reference.propagate(reference.receiving(*edges, include_self), x, rounds, aggregate, restart)
     np.testing.assert_allclose(result, expected, rtol=1e-11, atol=1e-12)
     np.testing.assert_array_equal(x, before)
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "max", "std"])
+@pytest.mark.parametrize("seed", range(8))
+def test_keep_known_changes_only_the_gaps(aggregate, seed, tmp_path):
+    n, pairs, weights, directed = edges = reference.random_edges(seed)
+    rng = np.random.default_rng(seed)
+    x = np.where(rng.random((n, 3)) < 0.5, np.nan, rng.normal(size=(n, 3)))
+    graph = hl.Graph.from_edges(pairs, nodes=n, weights=weights, directed=directed)
+    options = {"rounds": 3, "aggregate": aggregate, "include_self": seed % 3 > 0, "keep_known": True}
+    result = hl.propagate(graph, x, **options)
+    expected = reference.propagate(reference.receiving(*edges, seed % 3 > 0), x, 3, aggregate, keep_known=True)
+    np.testing.assert_allclose(result, expected, rtol=1e-11, atol=1e-12)
+    np.testing.assert_array_equal(result[~np.isnan(x)], x[~np.isnan(x)])
+    hl.propagate_to_disk(graph, x, tmp_path / "out.npy", **options)
+    np.testing.assert_allclose(np.load(tmp_path / "out.npy"), result, rtol=1e-14)
+    np.testing.assert_allclose(hl.explain(graph, x, 0, column=1, **options).result, result[0, 1], rtol=1e-12)
+
+
+def test_keep_known_ends_at_the_harmonic_values():
+    path, x = hl.Graph.from_edges([(0, 1), (1, 2), (2, 3)]), [0, np.nan, np.nan, 9]
+    np.testing.assert_allclose(hl.limit(path, x, keep_known=True), [0, 3, 6, 9], atol=1e-8)
+    assert hl.diagnose(path, x, keep_known=True, rounds=40).remaining[-1] < 1e-6
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1e6, 1), (-1e6, 1), (0, 1e25), (0, 1e-25), (0.1, 0)])
+@pytest.mark.parametrize("leaves", [3, 100_000])
+def test_std_in_float32_far_from_zero(offset, unit, leaves):
+    star = hl.Graph.from_edges(np.column_stack([np.zeros(leaves, int), np.arange(1, leaves + 1)]))
+    x = (offset + unit * np.random.default_rng(0).integers(0, 2, (leaves + 1, 20))).astype(np.float32)
+    result = hl.propagate(star, x, aggregate="std")
+    np.testing.assert_allclose(result[0], (x - x[0]).std(axis=0, dtype=float), rtol=1e-4)
+    np.testing.assert_allclose(result[1:], np.abs(x[1:] - x[0]) / 2, rtol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

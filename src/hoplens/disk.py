@@ -15,6 +15,7 @@ from hoplens.data.dataset import Dataset
 from hoplens.data.features import features_of
 from hoplens.data.join import node_rows
 from hoplens.data.matrix import as_vector
+from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
@@ -72,9 +73,10 @@ def propagate_to_disk(
     output: str | PathLike[str],
     *,
     rounds: int = 1,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
     memory: Any = None,
     scheduler: Any = None,
     every_round: bool = False,
@@ -98,7 +100,7 @@ def propagate_to_disk(
         `.paths`, and the `.variance` of each round, over all nodes.
     """
     require_graph(graph)
-    rule = checked_rule(aggregate, restart, include_self)
+    rule = checked_rule(aggregate, restart, include_self, keep_known)
     is_file = isinstance(x, str | PathLike)
     inputs = [x if is_file else getattr(mapping_of(x), "filename", None)]
     x, names = read_features(Source(x)) if is_file else (x, None)

@@ -17,6 +17,7 @@ from hoplens.data.features import features_of
 from hoplens.data.labels import Task
 from hoplens.data.matrix import Features, refuse_infinite
 from hoplens.data.supervision import Supervision, own_columns, supervision
+from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number
@@ -72,9 +73,10 @@ def choose_rounds(
     split: Any = None,
     *,
     rounds: int = 16,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
     task: Task | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -97,7 +99,7 @@ def choose_rounds(
             three words to masks or lists of ids. The default is a seeded 60/20/20 split within each class.
         task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
     """
-    rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
+    rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
     features = features_of(graph, x, without=own_columns(labels, split))
     if not features.values.size:
         raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
@@ -115,7 +117,7 @@ def choose_rounds(
 
 
 def can_cross_validate(rule: Rule, rounds: int) -> bool:
-    return rule.aggregate in ("mean", "symmetric") and rule.restart < 1 and rounds > 0
+    return rule.aggregate.has_closed_limit and rule.start_share < 1 and rounds > 0
 
 
 def _by_labels(features: Features, rule: Rule, rounds: int, labels: Supervision, progress: Progress | None) -> Choice:
@@ -147,7 +149,7 @@ def _by_cross_validation(features: Features, rule: Rule, rounds: int, seed: int,
     else:
         width = max(_PROBES, min(100_000 // count, 256))
         probes = np.random.default_rng(seed).integers(0, 2, (count, width), np.int8) * np.float32(2) - 1
-        if known < x.size and rule.aggregate == "mean":  # each probe has the gaps of some column
+        if known < x.size and rule.aggregate.takes_missing:  # each probe has the gaps of some column
             probes[gaps[:, np.arange(width) % x.shape[1]]] = np.nan
     ones, size = np.ones(count), int(np.count_nonzero(np.nan_to_num(probes)))
     smoothed = Rounds(features, rule, progress=progress).each(rounds)

@@ -14,6 +14,7 @@ from hoplens.analysis.limit import MOST_ROUNDS, Limit, NoLimit, find_limit
 from hoplens.analysis.rate import rate
 from hoplens.data.features import features_of
 from hoplens.data.matrix import Features, Matrix
+from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.moments import known_centre, mean_variance
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule
@@ -72,9 +73,10 @@ def diagnose(
     x: Any = None,
     *,
     rounds: int = 16,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Diagnosis:
@@ -88,7 +90,7 @@ def diagnose(
     ([1.0, 0.261, 0.171], {0.5: 1, 0.1: 4, 0.01: 10})
     """
     require_graph(graph)
-    rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
+    rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
     rng, notes = np.random.default_rng(whole_number(seed, "seed")), []
     if x is None:
         x = rng.standard_normal((graph.num_nodes, RANDOM_COLUMNS), np.float32)
@@ -117,7 +119,7 @@ def affordable_rounds(features: Features, work: float = _LIMIT_WORK) -> int:
 def _centred(features: Features, rule: Rule) -> tuple[Features, Matrix | None]:
     """Take a large offset out of each column: a mean carries it along unchanged, but rounding would not."""
     x = features.values
-    if rule.aggregate != "mean":
+    if not rule.aggregate.is_average:
         return features, None
     centre, sample = np.nan_to_num(known_centre(x), posinf=0, neginf=0), x[:: max(len(x) // 256, 1)]
     if (np.abs(centre) <= 4 * np.fmax.reduce(np.abs(sample - centre))).all():
@@ -140,7 +142,7 @@ def _measure(
     passes = Rounds(features, rule, measure=True, progress=progress)
     far_weights, weights = measures.distance_weights(graph, rule), measures.energy_weights(graph, rule.aggregate)
     rows, columns = measures.rank_sample(x.shape, seed)
-    plain = rule in (Rule("mean"), Rule("symmetric")) and not graph.directed
+    plain = rule.aggregate.has_closed_limit and rule.is_plain and not graph.directed
 
     margin = max(1e3 / len(x) ** 0.5, 10)  # by which a sum must stand out from rounding, which averages out over nodes
     energies, samples = [], []

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hoplens.data.features import features_of
 from hoplens.data.matrix import Features, Matrix
+from hoplens.engine.aggregates import MEAN, Aggregate, AggregateName
 from hoplens.engine.operator import operator_of
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule, checked_rule
@@ -39,15 +40,15 @@ class Limit(NamedTuple):
 
 def node_weights(graph: Graph, include_self: bool = True) -> NDArray[np.float64]:
     """d: each node's own weight plus the weights that it receives."""
-    return operator_of(graph, "mean", include_self).divisor
+    return operator_of(graph, MEAN, include_self).divisor
 
 
-def _closed_form(graph: Graph, x: Matrix, aggregate: str) -> Limit:
+def _closed_form(graph: Graph, x: Matrix, aggregate: Aggregate) -> Limit:
     """A round keeps the sum of d * h in each component ('symmetric': of sqrt(d) * h)."""
     from scipy import sparse
 
     weights, groups = node_weights(graph), graph.components
-    root = np.sqrt(weights) if aggregate == "symmetric" else None
+    root = np.sqrt(weights) if aggregate.is_symmetric else None
     shares = (weights if root is None else root) / np.bincount(groups, weights)[groups]
     # Measured from one value of each component, a constant column stays exact.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
@@ -102,9 +103,9 @@ def find_limit(features: Features, rule: Rule, most_rounds: int = MOST_ROUNDS) -
     graph, x = features.graph, features.values
     if not x.size:
         return Limit(x.copy())
-    if rule.aggregate == "sum" and not rule.restart:
-        raise NoLimit("the limit is not available: under 'sum' the values grow without end")
-    if rule.aggregate in ("mean", "symmetric") and rule.include_self and not rule.restart and not graph.directed:
+    if rule.aggregate.grows and not rule.start_share:
+        raise NoLimit(f"the limit is not available: under {rule.aggregate.name!r} the values grow without end")
+    if rule.aggregate.has_closed_limit and rule.is_plain and not graph.directed:
         with np.errstate(invalid="ignore"):
             found = _closed_form(graph, x, rule.aggregate)
         if np.isfinite(found.table).all():
@@ -115,7 +116,15 @@ def find_limit(features: Features, rule: Rule, most_rounds: int = MOST_ROUNDS) -
     return Limit(_iterated(features, rule, most_rounds).astype(x.dtype))
 
 
-def limit(graph: Graph, x: Any, *, aggregate: str = "mean", restart: float = 0.0, include_self: bool = True) -> Any:
+def limit(
+    graph: Graph,
+    x: Any,
+    *,
+    aggregate: AggregateName = "mean",
+    restart: float = 0.0,
+    include_self: bool = True,
+    keep_known: bool = False,
+) -> Any:
     """The values after endless rounds, in the form of x.
 
     On an undirected graph each connected component ends at its average weighted by d = 1 + degree:
@@ -133,4 +142,4 @@ def limit(graph: Graph, x: Any, *, aggregate: str = "mean", restart: float = 0.0
     [29.0, 29.0, 29.0, 29.0, 29.0, 29.0]
     """
     features = features_of(graph, x)
-    return features.restore(find_limit(features, checked_rule(aggregate, restart, include_self)).rows())
+    return features.restore(find_limit(features, checked_rule(aggregate, restart, include_self, keep_known)).rows())

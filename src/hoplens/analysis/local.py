@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hoplens.data.features import features_of
 from hoplens.data.join import Nodes
 from hoplens.data.matrix import Features, as_array, working_type
+from hoplens.engine.aggregates import AggregateName, Reduction, aggregate_named
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
 from hoplens.engine.rounds import Rounds
@@ -37,7 +38,7 @@ class Explanation:
 
     node: Any
     round: int
-    aggregate: str
+    aggregate: AggregateName
     terms: list[Term]
     divisor: float
     restart: float
@@ -49,23 +50,33 @@ class Explanation:
         if len(self.terms) <= most:
             return self.terms, 0, 0.0
         products = np.array([term.value * term.weight for term in self.terms])
-        importance = {"max": products, "min": -products}.get(self.aggregate, np.abs(products))
+        aggregate = aggregate_named(self.aggregate)
+        importance = {Reduction.MAX: products, Reduction.MIN: -products}.get(aggregate.reduction, np.abs(products))
         order = np.argsort(-importance, kind="stable")
         rest = products[order[most - 1 :]]
-        subtotal = rest[0] if self.aggregate in ("max", "min") else rest.sum()
+        subtotal = rest[0] if aggregate.is_extreme else rest.sum()
         return [self.terms[i] for i in np.sort(order[: most - 1])], len(rest), float(subtotal)
 
     def __repr__(self) -> str:
+        aggregate = aggregate_named(self.aggregate)
+        if self.restart == 1 and not isnan(self.result):
+            return f"its starting value is kept = {_number(self.result)}"
         if not self.terms:
             return "no known value in reach = missing"
         terms, others, subtotal = self.largest()
-        cells = [_number(t.value) if t.weight == 1 else f"{_number(t.weight)} × {_number(t.value)}" for t in terms]
-        cells += [f"[{others:,} more: {_number(subtotal)}]"] if others else []
-        if self.aggregate in ("max", "min"):
+        weighed = "{weight} × {value}" if aggregate.is_linear else "{value} (weight {weight})"
+        cells = [
+            _number(t.value) if t.weight == 1 else weighed.format(weight=_number(t.weight), value=_number(t.value))
+            for t in terms
+        ]
+        if others:
+            has_subtotal = aggregate.is_linear or aggregate.is_extreme
+            cells.append(f"[{others:,} more: {_number(subtotal)}]" if has_subtotal else f"[{others:,} more]")
+        if not aggregate.is_linear:
             text = f"{self.aggregate}({', '.join(cells)})"
         else:
             text = " + ".join(cells).replace("+ -", "- ")
-            if self.aggregate == "mean":
+            if aggregate.is_average:
                 text = f"({text}) / {_number(self.divisor)}"
             elif self.restart:
                 text = f"({text})"
@@ -84,14 +95,23 @@ def explanation(
     """Set out one node's terms, given the values `before` round k and the engine's result."""
     operator = operator_of(graph, rule.aggregate, rule.include_self)
     senders, weights = operator.terms(row)
-    if rule.aggregate == "symmetric" and len(weights):
+    if rule.aggregate.is_symmetric and len(weights):
         weights = weights / operator.divisor[row]
     known = ~np.isnan(before[senders])
     senders, weights = senders[known], weights[known]
     terms = list(map(Term, graph.ids[senders].tolist(), before[senders].tolist(), weights.tolist()))
-    divisor = float(weights.sum()) if rule.aggregate == "mean" else 1.0
+    divisor = float(weights.sum()) if rule.aggregate.is_average else 1.0
     node = graph.ids[row : row + 1].tolist()[0]
-    return Explanation(node, k, rule.aggregate, terms, divisor, 0.0 if isnan(start) else rule.restart, start, result)
+    return Explanation(
+        node=node,
+        round=k,
+        aggregate=rule.aggregate.name,
+        terms=terms,
+        divisor=divisor,
+        restart=0.0 if isnan(start) else rule.start_share,
+        start=start,
+        result=result,
+    )
 
 
 def _row_of(graph: Graph, node: Any) -> int:
@@ -117,9 +137,10 @@ def explain(
     *,
     rounds: int = 1,
     column: Any = None,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
 ) -> Explanation:
     """The terms, the divisor and the result of one node in the last of `rounds`, for one column of x.
 
@@ -130,11 +151,11 @@ def explain(
     >>> hl.explain(graph, x, node=4, rounds=2, restart=0.5)
     0.5 × (1.5 + 2.5) / 2 + 0.5 × 1 = 1.5
     """
-    rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds", least=1)
+    rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds", least=1)
     features = features_of(graph, x, form="given")
     graph, x = features.graph, features.values
     place = _column_place(column, x.shape[1], features.names)
-    near = neighbourhood(graph, _row_of(graph, node), rounds, whole_rim=aggregate == "symmetric")
+    near = neighbourhood(graph, _row_of(graph, node), rounds, whole_rim=rule.aggregate.is_symmetric)
     inside = near.hops <= rounds
     values = np.zeros((len(near.rows), 1), working_type(x.dtype))
     values[inside] = as_array(x[:, place : place + 1][near.rows[inside]])
@@ -147,18 +168,18 @@ def explain(
 
 def influence_vector(graph: Graph, row: int, rounds: int, rule: Rule) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """The rows that reach `row`, and the weight of each: rounds along the turned edges, from that node alone."""
-    if rule.aggregate in ("max", "min"):
-        raise InputError(f"'{rule.aggregate}' is not a weighted sum, so no node has a fixed weight in it")
-    near = neighbourhood(graph, row, rounds, whole_rim=rule.aggregate == "symmetric")
+    if not rule.aggregate.is_linear:
+        raise InputError(f"{rule.aggregate.name!r} is not a weighted sum, so no node has a fixed weight in it")
+    near = neighbourhood(graph, row, rounds, whole_rim=rule.aggregate.is_symmetric)
     start = np.zeros((len(near.rows), 1))
     start[near.centre] = 1
     csr = near.graph.csr
     turned_csr = listed_csr(len(start), csr.receivers(), csr.senders, csr.weights, 0.0)
     turned = operator_of(near.graph, rule.aggregate, rule.include_self).transposed(turned_csr)
-    weights, plan = start, plan_for(turned, start, restarts=rule.restart > 0)
+    weights, plan = start, plan_for(turned, start, restarts=rule.start_share > 0)
     for _ in range(rounds):
         weights, before = np.empty_like(start), weights
-        plan.run(before, weights, start, rule.restart)
+        plan.run(before, weights, start, rule.start_share)
     reached = np.flatnonzero(weights)
     return near.rows[reached], weights[reached, 0]
 
@@ -168,9 +189,10 @@ def influence(
     node: Any,
     *,
     rounds: int = 1,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
 ) -> dict[Any, float]:
     """Who reaches a node in `rounds`, and with what weight: its value is then the sum of weight[u] * x[u].
 
@@ -179,6 +201,6 @@ def influence(
     {1: 0.125, 3: 0.375, 4: 0.375, 5: 0.125}
     """
     require_graph(graph)
-    rule = checked_rule(aggregate, restart, include_self)
+    rule = checked_rule(aggregate, restart, include_self, keep_known)
     rows, weights = influence_vector(graph, _row_of(graph, node), whole_number(rounds, "rounds"), rule)
     return dict(zip(graph.ids_at(rows).tolist(), weights.tolist(), strict=True))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hoplens.analysis.limit import Limit, find_limit, node_weights
 from hoplens.data.features import features_of, values_of
 from hoplens.data.matrix import Matrix
+from hoplens.engine.aggregates import Aggregate, AggregateName, aggregate_named
 from hoplens.engine.moments import column_variances, mean_variance
 from hoplens.engine.plan import row_ranges
 from hoplens.engine.rule import Rule, checked_rule
@@ -59,7 +60,7 @@ def weighted_sums(
 
 def distance_weights(graph: Graph, rule: Rule) -> NDArray[np.float64]:
     """The weighting under which a round cannot move the values away from their limit."""
-    return node_weights(graph, rule.include_self) if rule.aggregate == "mean" else np.ones(graph.num_nodes)
+    return node_weights(graph, rule.include_self) if rule.aggregate.is_average else np.ones(graph.num_nodes)
 
 
 def squared_distance(x: Matrix, end: Limit, weights: NDArray[np.float64]) -> float:
@@ -80,13 +81,13 @@ def variance(x: Any) -> float:
     return mean_variance(column_variances(values_of(x)))
 
 
-def distance(graph: Graph, x: Any, *, aggregate: str = "mean") -> float:
+def distance(graph: Graph, x: Any, *, aggregate: AggregateName = "mean") -> float:
     """The squared distance from x to its own limit, weighted by 1 + degree for 'mean'."""
     features, rule = features_of(graph, x), checked_rule(aggregate)
     return squared_distance(features.values, find_limit(features, rule), distance_weights(features.graph, rule))
 
 
-def remaining(graph: Graph, x: Any, start: Any, *, aggregate: str = "mean") -> float:
+def remaining(graph: Graph, x: Any, start: Any, *, aggregate: AggregateName = "mean") -> float:
     """How far x is from its limit, as a share of how far `start` is from its own. Their widths may differ.
 
     >>> import hoplens as hl
@@ -110,20 +111,20 @@ def _edge_squares(offsets: In, senders: In, weights: In, scale: In, x: In, first
     return total
 
 
-def edge_energy(graph: Graph, x: Matrix, aggregate: str) -> float:
+def edge_energy(graph: Graph, x: Matrix, aggregate: Aggregate) -> float:
     """The numerator of the energy, edge by edge."""
     offsets, senders, weights, _ = graph.csr
-    scale = node_weights(graph) ** (-0.5 if aggregate == "symmetric" else 0)
+    scale = node_weights(graph) ** (-0.5 if aggregate.is_symmetric else 0)
     fixed = offsets, senders, np.empty(0) if weights is None else weights, scale, x
     parts = parallel_map(lambda rows: _edge_squares(*fixed, *rows), row_ranges(offsets, 32 * x.shape[1]))
     return sum(parts) / (1 if graph.directed else 2)
 
 
-def energy_weights(graph: Graph, aggregate: str) -> NDArray[np.float64]:
-    return np.ones(graph.num_nodes) if aggregate == "symmetric" else node_weights(graph)
+def energy_weights(graph: Graph, aggregate: Aggregate) -> NDArray[np.float64]:
+    return np.ones(graph.num_nodes) if aggregate.is_symmetric else node_weights(graph)
 
 
-def energy(graph: Graph, x: Any, *, aggregate: str = "mean") -> float:
+def energy(graph: Graph, x: Any, *, aggregate: AggregateName = "mean") -> float:
     """The Dirichlet energy, as a share of the values' size: how much neighbours still differ.
 
         sum over edges of w_uv * |g_u - g_v|^2  /  sum over nodes of d_v * |g_v|^2
@@ -135,9 +136,10 @@ def energy(graph: Graph, x: Any, *, aggregate: str = "mean") -> float:
     12.0
     """
     graph, values, *_ = features_of(graph, x)
-    weights = energy_weights(graph, checked_rule(aggregate).aggregate)
+    chosen = aggregate_named(aggregate)
+    weights = energy_weights(graph, chosen)
     size = weighted_sums(values, Limit(values), weights, weights)[1]
-    return share(edge_energy(graph, values, aggregate), size)
+    return share(edge_energy(graph, values, chosen), size)
 
 
 def rank_sample(shape: tuple[int, ...], seed: int) -> tuple[Any, Any]:

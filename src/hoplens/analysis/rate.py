@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from hoplens.analysis.limit import node_weights
+from hoplens.engine.aggregates import SYMMETRIC
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
 from hoplens.graph.graph import Graph, require_graph
@@ -34,7 +35,7 @@ def _lanczos(graph: Graph) -> float:
     weights, groups = node_weights(graph), graph.components.astype(np.intp)
     trivial = np.sqrt(weights / np.bincount(groups, weights)[groups])
     step, before = np.random.default_rng(0).standard_normal(graph.num_nodes), np.zeros(graph.num_nodes)
-    vector, plan = before, plan_for(operator_of(graph, "symmetric"), step[:, None])
+    vector, plan = before, plan_for(operator_of(graph, SYMMETRIC), step[:, None])
     diagonal: list[float] = []
     norms: list[float] = []
     estimate = -1.0

@@ -6,7 +6,19 @@ from typing import Annotated, Any, cast
 
 from typer import Option
 
-from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, Json, PlotFile, Restart, Seed, Task, Threads, with_inputs
+from hoplens.cli.inputs import (
+    Aggregate,
+    IncludeSelf,
+    Inputs,
+    Json,
+    KeepKnown,
+    PlotFile,
+    Restart,
+    Seed,
+    Task,
+    Threads,
+    with_inputs,
+)
 from hoplens.cli.terminal import note, print_json, print_table, progress, save_plot, say
 from hoplens.errors import counted
 
@@ -18,6 +30,7 @@ def diagnose(
     aggregate: Aggregate = "mean",
     restart: Restart = 0.0,
     include_self: IncludeSelf = True,
+    keep_known: KeepKnown = False,
     task: Task = None,
     seed: Seed = 0,
     plot: PlotFile = None,
@@ -29,10 +42,10 @@ def diagnose(
     from hoplens.analysis.diagnose import diagnose as measure
     from hoplens.engine.rule import checked_rule
 
-    rule, path = checked_rule(aggregate, restart, include_self), inputs.output(plot, ".png", ".svg", ".pdf")
+    rule, path = checked_rule(aggregate, restart, include_self, keep_known), inputs.output(plot, ".png", ".svg", ".pdf")
     dataset = inputs.load(task=task)
     graph, choice = dataset.graph, None
-    options: dict[str, Any] = {"rounds": rounds, "seed": seed, **rule._asdict()}
+    options: dict[str, Any] = {"rounds": rounds, "seed": seed, **rule.keywords()}
     with progress("measuring", 2 * rounds + 1) as advance:
         if inputs.label is not None:
             labels, split = dataset.labels_and_split()

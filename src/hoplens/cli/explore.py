@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, Restart, with_inputs
+from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, KeepKnown, Restart, with_inputs
 from hoplens.cli.terminal import note
 
 
@@ -17,6 +17,7 @@ def explore(
     aggregate: Aggregate = "mean",
     restart: Restart = 0.0,
     include_self: IncludeSelf = True,
+    keep_known: KeepKnown = False,
     port: Annotated[int, Option(metavar="N", help="The port on 127.0.0.1; 0 picks a free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     save: Annotated[
@@ -28,7 +29,7 @@ def explore(
     from hoplens.explorer.explore import open_session, save_page, serve
     from hoplens.explorer.subject import Subject
 
-    rule, path = checked_rule(aggregate, restart, include_self), inputs.output(save, ".html")
+    rule, path = checked_rule(aggregate, restart, include_self, keep_known), inputs.output(save, ".html")
     if inputs == Inputs():
         inputs.example = "six-nodes"
     dataset = inputs.load()

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Threads to use. [default: every CPU allowed]")]
-Aggregate = Annotated[str, Option(metavar="NAME", help="mean, symmetric, sum, max or min.")]
+Aggregate = Annotated[str, Option(metavar="NAME", help="mean, symmetric, sum, max, min or std.")]
 Restart = Annotated[
     float, Option(metavar="SHARE", help="The share of the starting values to mix back in at each round.")
 ]
 IncludeSelf = Annotated[bool, Option(help="Count the node itself among its neighbours.")]
+KeepKnown = Annotated[bool, Option("--keep-known", help="Hold the known values, so that only the gaps change.")]
 Memory = Annotated[str | None, Option(metavar="SIZE", help="A cap such as 4GB. [default: what is available]")]
 Task = Annotated[str | None, Option(metavar="KIND", help="Whether the labels are classes or numbers.")]
 PlotFile = Annotated[str | None, Option(metavar="FILE", help="Draw the result: .png, .svg or .pdf.")]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, Json, Memory, Restart, Threads, with_inputs
+from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, Json, KeepKnown, Memory, Restart, Threads, with_inputs
 from hoplens.cli.terminal import note, print_json, print_table, progress, say
 from hoplens.errors import counted, whole_number
 
@@ -28,6 +28,7 @@ def propagate(
     aggregate: Aggregate = "mean",
     restart: Restart = 0.0,
     include_self: IncludeSelf = True,
+    keep_known: KeepKnown = False,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="Write .csv, .parquet or .npy.")
     ] = None,
@@ -45,7 +46,7 @@ def propagate(
     from hoplens.io.read import read_unpadded
     from hoplens.runtime.resources import available_memory, parse_size
 
-    rule, rounds = checked_rule(aggregate, restart, include_self), whole_number(rounds, "rounds")
+    rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
     path = inputs.output(output, ".csv", ".parquet", ".npy", more=(only,))
     streams = bool(memory and parse_size(memory)) or _memory_to_read(inputs.edges) > available_memory()
     dataset, steps = None if streams else inputs.load(read_unpadded), list[Any]()
@@ -56,7 +57,7 @@ def propagate(
         steps, variance = _in_memory(dataset.padded(), path, rule, rounds)
     graph = dataset.graph
     if json:
-        summary = {"nodes": graph.num_nodes, "edges": graph.num_edges, "rounds": rounds, **rule._asdict()}
+        summary = {"nodes": graph.num_nodes, "edges": graph.num_edges, "rounds": rounds, **rule.keywords()}
         print_json({**summary, "features": len(dataset.columns), "variance": variance})
         return
     say(f"{graph.summary()}; {counted(len(dataset.columns), 'feature')}; {aggregate}")

@@ -97,4 +97,7 @@ def refuse_infinite(features: Features) -> None:
 
 def refuse_missing(features: Features, who: str) -> None:
     if cell := first_cell(features, np.isnan):
-        raise InputError(f"{who} cannot use missing values: {cell}. Fill them first, as one 'mean' round does")
+        raise InputError(
+            f"{who} cannot use missing values: {cell}. "
+            "Fill them first: propagate with `keep_known=True`, which changes only the gaps"
+        )

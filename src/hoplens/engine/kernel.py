@@ -2,7 +2,7 @@
 
     out[v] = (own[v] * x[v] + sum of weight[e] * scale[u] * x[u] over v's neighbours u) / divisor[v]
 
-or the largest or smallest of those values, mixed with the starting values under `restart`.
+or the largest, the smallest or the standard deviation of those values, mixed with the starting values under `restart`.
 `operator.py` says what the coefficients are for each aggregate.
 """
 
@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoplens.runtime.jit import In, Kernel, Out
+from hoplens.engine.aggregates import Reduction
+from hoplens.runtime.jit import In, InRows, Kernel, OutRows
 from hoplens.runtime.simd import (
+    absolute,
     add,
     add_product,
     all_finite,
@@ -29,11 +31,13 @@ from hoplens.runtime.simd import (
     multiply,
     prefetch,
     prefetch_item,
+    square_root,
     store,
     subtract,
 )
 
 BLOCK = 192  # a longer row is summed in blocks of this many entries, and the blocks with Kahan's method
+ROUNDING = 1e-5  # a variance under this share of the mean square around the rounded centre is rounding: it is 0
 AHEAD = 20  # entries between fetching a neighbour's row and using it
 
 
@@ -45,8 +49,9 @@ class Variant(NamedTuple):
     weighted: bool  # `weight` is read
     scaled: bool  # `scale` is read
     gaps: bool  # NaN is left out
-    sign: int  # 1 for the maximum, -1 for the minimum, 0 for a sum
-    restarts: bool
+    reduction: Reduction
+    restarts: bool  # `start` is mixed in
+    keeps_known: bool  # `start` stands wherever it is known
     long: bool  # some row has more than BLOCK entries
     far: bool  # the features lie outside the nearest caches, so rows are fetched ahead
     ordered: bool  # row i of the CSR, of `own` and of `divisor` belongs to node order[i]
@@ -54,7 +59,9 @@ class Variant(NamedTuple):
 
 @cache
 def round_kernel(variant: Variant) -> Kernel:
-    half, tiled, weighted, scaled, gaps, sign, restarts, long, far, ordered = variant
+    half, tiled, weighted, scaled, gaps, reduction, restarts, keeps_known, long, far, ordered = variant
+    sign = {Reduction.MAX: 1, Reduction.MIN: -1}.get(reduction, 0)  # a minimum is the maximum of the negatives
+    spread = reduction is Reduction.STD
 
     @Kernel
     def one_round(
@@ -67,10 +74,10 @@ def round_kernel(variant: Variant) -> Kernel:
         order: In,
         average: bool,
         span: int,
-        x: In,
-        start: In,
+        x: InRows,
+        start: InRows,
         restart: float,
-        out: Out,
+        out: OutRows,
         first: int,
         stop: int,
         first_column: int,
@@ -94,62 +101,95 @@ def round_kernel(variant: Variant) -> Kernel:
                     soon = at(order, min(row + 2, stop - 1))
                     prefetch(x, soon, column, span, zero)
                     prefetch(out, soon, column, span, zero)
-                    if restarts:
+                    if restarts or keeps_known:
                         prefetch(start, soon, column, span, zero)
                 mine = load(x, v, column, span, zero)
-                if sign:
-                    total = filled(x, half, -np.inf)
-                    if own_weight:
-                        total = larger(total, multiply(mine, sign))
-                else:
-                    total = multiply(if_known(mine, mine, zero) if gaps else mine, own_weight)
-                known = if_known(mine, own_weight, zero)
-                earlier = earlier_known = zero
-
-                e = begin
+                # A standard deviation takes two sweeps over the row. The first finds the values' mean and size. The
+                # second sums their deviations from that `centre`, in that `unit`, so that no square is out of range.
+                centre, unit, is_second_sweep = zero, filled(x, half, 1.0), False
                 while True:
-                    block_end = min(e + BLOCK, end) if long else end
-                    while e < block_end:
-                        if far:
-                            coming = at(senders, min(e + AHEAD, last_entry))
-                            prefetch(x, coming, column, span, zero)
-                            if scaled:
-                                prefetch_item(scale, coming)
-                        u = at(senders, e)
-                        message = load(x, u, column, span, zero)
-                        if sign:
-                            total = larger(total, multiply(message, sign))
-                        else:
-                            if weighted:
-                                factor = at(weight, e) * at(scale, u) if scaled else at(weight, e)
-                            else:
-                                factor = at(scale, u) if scaled else 1
-                            if gaps:
-                                known = add(known, if_known(message, factor, zero))
-                                message = if_known(message, message, zero)
-                            total = add_product(total, message, factor)
-                        e = following(e)
-                    if not long or e == end:
-                        break
-                    if not sign:  # move the block into `earlier`; what rounding drops stays behind
-                        moved = add(earlier, total)
-                        earlier, total = moved, add(subtract(earlier, moved), total)
-                        moved = add(earlier_known, known)
-                        earlier_known, known = moved, add(subtract(earlier_known, moved), known)
-                if long and end - begin > BLOCK:
-                    total, known = add(total, earlier), add(known, earlier_known)
+                    known, sizes = if_known(mine, own_weight, zero), zero
+                    if sign:
+                        total = filled(x, half, -np.inf)
+                        if own_weight:
+                            total = larger(total, multiply(mine, sign))
+                    else:
+                        message = mine
+                        if spread:
+                            message = multiply(subtract(mine, centre), unit if own_weight else zero)
+                        message = if_known(mine, message, zero) if gaps else message
+                        total = multiply(message, own_weight)
+                        sizes = multiply(total, message) if is_second_sweep else absolute(total)
+                    earlier = earlier_known = earlier_sizes = zero
 
-                if sign:
-                    clean &= all_finite(if_known(mine, mine, zero))
-                    value = if_above(total, -np.inf, multiply(total, sign), np.nan)
-                elif gaps:
-                    clean &= all_finite(total)
-                    share = divide(total, known) if average else divide(total, at(divisor, row))
-                    value = if_above(known, 0, share, np.nan)
-                else:
-                    value = divide(total, at(divisor, row))
-                    clean &= all_finite(value)
-                if restarts:
+                    e = begin
+                    while True:
+                        block_end = min(e + BLOCK, end) if long else end
+                        while e < block_end:
+                            if far and not is_second_sweep:
+                                coming = at(senders, min(e + AHEAD, last_entry))
+                                prefetch(x, coming, column, span, zero)
+                                if scaled:
+                                    prefetch_item(scale, coming)
+                            u = at(senders, e)
+                            message = load(x, u, column, span, zero)
+                            if sign:
+                                total = larger(total, multiply(message, sign))
+                            else:
+                                if weighted:
+                                    factor = at(weight, e) * at(scale, u) if scaled else at(weight, e)
+                                else:
+                                    factor = at(scale, u) if scaled else 1
+                                if spread:
+                                    message = multiply(subtract(message, centre), unit)
+                                if gaps:
+                                    known = add(known, if_known(message, factor, zero))
+                                    message = if_known(message, message, zero)
+                                total = add_product(total, message, factor)
+                                if spread:
+                                    size = multiply(message, message) if is_second_sweep else absolute(message)
+                                    sizes = add_product(sizes, size, factor)
+                            e = following(e)
+                        if not long or e == end:
+                            break
+                        if not sign:  # move the block into `earlier`; what rounding drops stays behind
+                            moved = add(earlier, total)
+                            earlier, total = moved, add(subtract(earlier, moved), total)
+                            moved = add(earlier_known, known)
+                            earlier_known, known = moved, add(subtract(earlier_known, moved), known)
+                            moved = add(earlier_sizes, sizes)
+                            earlier_sizes, sizes = moved, add(subtract(earlier_sizes, moved), sizes)
+                    if long and not sign and end - begin > BLOCK:
+                        total = add(total, earlier)
+                        known = add(known, earlier_known)
+                        sizes = add(sizes, earlier_sizes)
+
+                    if sign:
+                        clean &= all_finite(if_known(mine, mine, zero))
+                        value = if_above(total, -np.inf, multiply(total, sign), np.nan)
+                    elif gaps:
+                        clean &= all_finite(total)
+                        value = divide(total, known) if average else divide(total, at(divisor, row))
+                        value = if_above(known, 0, value, np.nan)
+                    else:
+                        value = divide(total, at(divisor, row))
+                        clean &= all_finite(value)
+                    if not spread:
+                        break
+                    size = divide(sizes, known) if gaps else divide(sizes, at(divisor, row))
+                    if is_second_sweep:
+                        variance = subtract(size, multiply(value, value))
+                        deviation = if_above(variance, multiply(size, ROUNDING), square_root(variance), zero)
+                        value = if_known(value, divide(deviation, unit), value)
+                        break
+                    clean &= all_finite(sizes)
+                    centre, is_second_sweep = if_known(value, value, zero), True
+                    unit = divide(unit, larger(filled(x, half, 1e-37 if x.itemsize == 4 else 1e-307), size))
+
+                if keeps_known:
+                    origin = load(start, v, column, span, zero)
+                    value = if_known(origin, origin, value)
+                elif restarts:
                     origin = load(start, v, column, span, zero)
                     value = if_known(origin, add_product(multiply(value, 1 - restart), origin, restart), value)
                 store(out, v, column, span, value)

@@ -1,10 +1,10 @@
 """The coefficients of each aggregate, in the form that the kernel takes them.
 
-|           | weight[e] | scale[u]    | own[v]           | divisor[v] |
-|-----------|-----------|-------------|------------------|------------|
-| mean      | w         | 1           | s_v              | d_v        |
-| symmetric | w         | 1/sqrt(d_u) | s_v / sqrt(d_v)  | sqrt(d_v)  |
-| sum       | w         | 1           | s_v              | 1          |
+| normalisation | weight[e] | scale[u]    | own[v]           | divisor[v] |
+|---------------|-----------|-------------|------------------|------------|
+| receiver      | w         | 1           | s_v              | d_v        |
+| symmetric     | w         | 1/sqrt(d_u) | s_v / sqrt(d_v)  | sqrt(d_v)  |
+| none          | w         | 1           | s_v              | 1          |
 
 s_v is the node's own weight (1, a loop's weight, or 0 when it is left out) and d_v = s_v + the weights
 that v receives. A node with nothing to aggregate has the divisor 0, and so a missing value.
@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.engine.aggregates import SUM, Aggregate, Normalisation
 from hoplens.engine.locality import Locality, Visits, locality_of
 from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
@@ -33,7 +34,7 @@ class Operator:
     """One round on one graph, before any features are known."""
 
     csr: Csr
-    aggregate: str
+    aggregate: Aggregate
     own: Vector  # of length 1 where all nodes share it
     divisor: Vector
     scale: Vector | None = None
@@ -66,7 +67,7 @@ class Operator:
         """Whether the weights are too large or too small to be multiplied in float32."""
         if self.csr.weights is None and self.csr.own is None:
             return False
-        used = self.divisor[self.divisor > 0] ** (2 if self.aggregate == "symmetric" else 1)
+        used = self.divisor[self.divisor > 0] ** (2 if self.aggregate.is_symmetric else 1)
         return bool(len(used)) and not _FLOAT32_SAFE[0] < used.min() <= used.max() < _FLOAT32_SAFE[1]
 
     def terms(self, row: int) -> tuple[Vector, Vector]:
@@ -82,8 +83,8 @@ class Operator:
         """The transpose of a linear round, given the CSR of the turned edges. A gap counts as 0."""
         share = _reciprocal(self.divisor)
         if self.scale is None:
-            return Operator(turned, "sum", self.own * share, np.ones(len(share)), None if (share == 1).all() else share)
-        return Operator(turned, "sum", self.own, np.where(self.scale > 0, self.divisor, np.inf), share)
+            return Operator(turned, SUM, self.own * share, np.ones(len(share)), None if (share == 1).all() else share)
+        return Operator(turned, SUM, self.own, np.where(self.scale > 0, self.divisor, np.inf), share)
 
     def coefficients(self) -> tuple[Vector, Vector]:
         """For a linear aggregate: what each entry's value, and each node's own, is multiplied by."""
@@ -105,25 +106,25 @@ def own_weights(csr: Csr, include_self: bool) -> Vector:
     return csr.own if include_self and csr.own is not None else np.array([float(include_self)])
 
 
-def make_operator(csr: Csr, aggregate: str, include_self: bool) -> Operator:
+def make_operator(csr: Csr, aggregate: Aggregate, include_self: bool) -> Operator:
     """The operator of any CSR."""
-    if aggregate in ("max", "min"):
+    if aggregate.is_extreme:
         csr = Csr(csr.offsets, csr.senders)
     own = own_weights(csr, include_self)
     total = csr.row_sums()
     total += own
     if np.isinf(total.max(initial=0)):
         raise InputError("the weights at one node add up to infinity; rescale them")
-    if aggregate == "mean":
+    if aggregate.normalisation is Normalisation.RECEIVER:
         return Operator(csr, aggregate, own, total)
-    if aggregate != "symmetric":
+    if aggregate.normalisation is Normalisation.NONE:
         return Operator(csr, aggregate, own, np.sign(total, out=total))
     root = np.sqrt(total, out=total)
     scale = _reciprocal(root)
     return Operator(csr, aggregate, scale if len(own) == 1 and own[0] == 1 else own * scale, root, scale)
 
 
-def operator_of(graph: Graph, aggregate: str, include_self: bool = True) -> Operator:
+def operator_of(graph: Graph, aggregate: Aggregate, include_self: bool = True) -> Operator:
     """The operator of a graph, made once."""
 
     def make() -> Operator:
@@ -131,4 +132,4 @@ def operator_of(graph: Graph, aggregate: str, include_self: bool = True) -> Oper
         operator.locality = locality_of(graph)
         return operator
 
-    return graph.derived((aggregate, include_self), make)
+    return graph.derived((aggregate.name, include_self), make)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.engine import locality
+from hoplens.engine.aggregates import Normalisation, Reduction
 from hoplens.engine.kernel import BLOCK, Variant, round_kernel
 from hoplens.engine.locality import Visits
 from hoplens.engine.operator import Operator
@@ -41,18 +42,36 @@ def row_ranges(offsets: NDArray[np.int64], row_bytes: int) -> list[tuple[int, in
     return list(pairwise(np.unique(cuts).tolist()))
 
 
+class Work(NamedTuple):
+    """What a plan is made for."""
+
+    dtype: np.dtype[Any]
+    width: int
+    gaps: bool  # NaN is left out
+    restarts: bool
+    keeps_known: bool
+
+
 class Plan:
-    def __init__(
-        self, operator: Operator, dtype: np.dtype[Any], width: int, gaps: bool, restarts: bool, visits: Visits | None
-    ) -> None:
+    def __init__(self, operator: Operator, work: Work, visits: Visits | None) -> None:
+        dtype, width, aggregate = work.dtype, work.width, operator.aggregate
         csr, count = visits.csr if visits else operator.csr, len(operator.divisor)
-        half, span = tiling(width, dtype.itemsize, sums=2 if gaps else 1)
-        sign = {"max": 1, "min": -1}.get(operator.aggregate, 0)
-        weighted, scaled = csr.weights is not None and not sign, operator.scale is not None
+        sums = (2 if work.gaps else 1) * (2 if aggregate.reduction is Reduction.STD else 1)
+        half, span = tiling(width, dtype.itemsize, sums)
+        weighted = csr.weights is not None and not aggregate.is_extreme
         size = count * width * dtype.itemsize
-        far = size > _NEAR_BYTES * (2 if width * dtype.itemsize <= 64 else 1) and width > 1
         variant = Variant(
-            half, span < width, weighted, scaled, gaps, sign, restarts, operator.longest > BLOCK, far, bool(visits)
+            half=half,
+            tiled=span < width,
+            weighted=weighted,
+            scaled=operator.scale is not None,
+            gaps=work.gaps,
+            reduction=aggregate.reduction,
+            restarts=work.restarts,
+            keeps_known=work.keeps_known,
+            long=operator.longest > BLOCK,
+            far=size > _NEAR_BYTES * (2 if width * dtype.itemsize <= 64 else 1) and width > 1,
+            ordered=visits is not None,
         )
         by_row = visits.by_row if visits else np.asarray
         nothing = np.empty(0, dtype)
@@ -65,7 +84,7 @@ class Plan:
             by_row(scale if operator.own is operator.scale else operator.own.astype(dtype, copy=False)),
             by_row(operator.divisor.astype(dtype, copy=False)),
             visits.order if visits else _NO_ORDER,
-            operator.aggregate == "mean",
+            aggregate.normalisation is Normalisation.RECEIVER,
             span,
         )
         sample = np.empty((0, width), dtype)
@@ -120,17 +139,19 @@ def visits_for(operator: Operator, x: Matrix, rounds_left: int, threads: int | N
 def plan_for(
     operator: Operator,
     x: Matrix,
+    *,
     gaps: bool = False,
     restarts: bool = False,
+    keeps_known: bool = False,
     rounds_left: int = 1,
     threads: int | None = None,
 ) -> Plan:
     """The plan for the next round on features like x. With `gaps` it leaves NaN out."""
     visits = visits_for(operator, x, rounds_left, threads)
-    key = x.dtype, x.shape[1], gaps, restarts, visits is None
+    key = x.dtype, x.shape[1], gaps, restarts, keeps_known, visits is None
     plan = operator.plans.get(key)
     if plan is None:
         if len(operator.plans) >= _MOST_PLANS:
             operator.plans.clear()
-        plan = operator.plans[key] = Plan(operator, *key[:-1], visits)
+        plan = operator.plans[key] = Plan(operator, Work(*key[:-1]), visits)
     return plan

@@ -9,6 +9,7 @@ import numpy as np
 
 from hoplens.data.features import features_of, is_table
 from hoplens.data.matrix import Features, Matrix
+from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import checked_rule
 from hoplens.errors import InputError, whole_number
@@ -21,9 +22,10 @@ def propagate(
     x: Any,
     *,
     rounds: int = 1,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
     out: Matrix | None = None,
     threads: int | None = None,
 ) -> Any:
@@ -41,9 +43,10 @@ def propagate(
     Args:
         x: a vector (nodes,) or a matrix (nodes, columns), dense or sparse, whose row i belongs to
             graph.ids[i]; or a DataFrame or Series, which is joined by id. NaN is a missing value.
-        aggregate: "mean", "symmetric", "sum", "max" or "min".
+        aggregate: "mean", "symmetric", "sum", "max", "min" or "std".
         restart: the share of the starting values that is mixed back in at each round.
         include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change: imputation, or label propagation.
         out: an array of the result's shape and type to write into.
         threads: the default is HOPLENS_THREADS, or else every CPU that the process may use.
 
@@ -54,7 +57,7 @@ def propagate(
     if threads is not None:
         thread_count(threads)
     features = features_of(graph, x, threads=threads)
-    passes = Rounds(features, checked_rule(aggregate, restart, include_self), threads)
+    passes = Rounds(features, checked_rule(aggregate, restart, include_self, keep_known), threads)
     if out is None:
         return features.restore(passes.run(rounds))
     _check_out(out, x, features)
@@ -83,9 +86,10 @@ def history(
     x: Any,
     *,
     rounds: int = 4,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
     threads: int | None = None,
 ) -> Iterator[Any]:
     """The values at round 0, 1, ..., `rounds`, each computed when it is asked for. See `propagate`.
@@ -100,7 +104,7 @@ def history(
     rounds = whole_number(rounds, "rounds")
     features = features_of(graph, x, threads=threads)
     features = features._replace(values=features.values.copy())  # x may change before a round is asked for
-    passes = Rounds(features, checked_rule(aggregate, restart, include_self), thread_count(threads))
+    passes = Rounds(features, checked_rule(aggregate, restart, include_self, keep_known), thread_count(threads))
     passes.check_input()
 
     def lazily() -> Iterator[Any]:

@@ -61,8 +61,8 @@ class Rounds:
     def check_input(self) -> None:
         """Raise if the features hold values that the rule refuses."""
         refuse_infinite(self._features)
-        if self._rule.aggregate == "symmetric":
-            refuse_missing(self._features, "the 'symmetric' aggregate")
+        if not self._rule.aggregate.takes_missing:
+            refuse_missing(self._features, f"the {self._rule.aggregate.name!r} aggregate")
 
     def step(self, x: Matrix, out: Matrix, rounds_left: int = 1) -> Matrix:
         """Pass the next round, from x into out.
@@ -83,7 +83,15 @@ class Rounds:
 
     def _run(self, x: Matrix, out: Matrix, rounds_left: int) -> bool:
         parts: dict[int, Matrix] = {}
-        plan = plan_for(self._operator, x, self._gaps, self._rule.restart > 0, rounds_left, self._threads)
+        plan = plan_for(
+            self._operator,
+            x,
+            gaps=self._gaps,
+            restarts=self._rule.restart > 0,
+            keeps_known=self._rule.keep_known,
+            rounds_left=rounds_left,
+            threads=self._threads,
+        )
         measure = self.variances is not None and plan.in_order
         watch = self._watcher(out, parts if measure else None) if measure or self._progress else None
         clean = plan.run(x, out, self._start, self._rule.restart, self._threads, watch)
@@ -102,7 +110,12 @@ class Rounds:
 
     def _explain_failure(self) -> None:
         """Raise, unless the cause is a missing value: from then on they are left out."""
-        if self._gaps or self.done or self._rule.aggregate == "symmetric" or not first_cell(self._features, np.isnan):
+        if (
+            self._gaps
+            or self.done
+            or not self._rule.aggregate.takes_missing
+            or not first_cell(self._features, np.isnan)
+        ):
             self.check_input()
             hint = "use float64 or fewer rounds" if self._start.itemsize == 4 else "use fewer rounds"
             raise InputError(f"the values overflow {self._start.dtype} in round {self.done + 1}; {hint}")
@@ -120,7 +133,7 @@ class Rounds:
             out[:] = x
             return out
         spare, operator = empty(x.shape, x.dtype), self._operator
-        moves = rounds >= _ROUNDS_TO_MOVE and not self._rule.restart
+        moves = rounds >= _ROUNDS_TO_MOVE and not self._rule.start_share
         visits = visits_for(operator, x, rounds, self._threads) if moves else None
         if visits is None:
             return self._alternate(x, rounds, out, spare)

@@ -5,23 +5,39 @@ from __future__ import annotations
 from numbers import Real
 from typing import Any, NamedTuple
 
+from hoplens.engine.aggregates import MEAN, Aggregate, aggregate_named
 from hoplens.errors import InputError, shown
-
-AGGREGATES = ("mean", "symmetric", "sum", "max", "min")
 
 
 class Rule(NamedTuple):
-    aggregate: str = "mean"
+    aggregate: Aggregate = MEAN
     restart: float = 0.0
     include_self: bool = True
+    keep_known: bool = False
+
+    @property
+    def start_share(self) -> float:
+        """The share of a known starting value in the node's value after each round."""
+        return 1.0 if self.keep_known else self.restart
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a round is the aggregate of the node and its neighbours, and nothing else."""
+        return self.include_self and not self.start_share
+
+    def keywords(self) -> dict[str, Any]:
+        """The rule as the public calls take it."""
+        return {**self._asdict(), "aggregate": self.aggregate.name}
 
 
-def checked_rule(aggregate: Any = "mean", restart: Any = 0.0, include_self: Any = True) -> Rule:
+def checked_rule(
+    aggregate: Any = "mean", restart: Any = 0.0, include_self: Any = True, keep_known: Any = False
+) -> Rule:
     """The rule for a user's options."""
-    if type(aggregate) is not str or aggregate not in AGGREGATES:
-        raise InputError(f"aggregate must be one of {', '.join(AGGREGATES)}; received {shown(aggregate)}")
     if not (type(restart) is float or isinstance(restart, Real)) or not 0 <= float(restart) <= 1:
         raise InputError(f"restart must be a number from 0 to 1; received {shown(restart)}")
     if include_self not in (True, False):
         raise InputError(f"include_self must be True or False; received {shown(include_self)}")
-    return Rule(aggregate, float(restart), bool(include_self))
+    if keep_known not in (True, False):
+        raise InputError(f"keep_known must be True or False; received {shown(keep_known)}")
+    return Rule(aggregate_named(aggregate), float(restart), bool(include_self), bool(keep_known))

@@ -12,6 +12,7 @@ from typing import Any
 
 from hoplens.data.dataset import Dataset
 from hoplens.data.features import features_of
+from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
 from hoplens.explorer.page import MOST_SAVED_NODES, standalone
@@ -45,7 +46,7 @@ class Explorer:
 def open_session(subject: Subject | str, rule: Rule, saved: bool) -> Session:
     """A session that starts on a subject, or on the example of that name."""
     own = None if isinstance(subject, str) else subject
-    settings = {"source": OWN if own else subject, **rule._asdict()}
+    settings = {"source": OWN if own else subject, **rule.keywords()}
     return Session(own, settings, MOST_SAVED_NODES) if saved else Session(own, settings)
 
 
@@ -79,9 +80,10 @@ def explore(
     graph: Graph | None = None,
     x: Any = None,
     *,
-    aggregate: str = "mean",
+    aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
+    keep_known: bool = False,
     port: int = 0,
     browser: bool = True,
     block: bool | None = None,
@@ -99,7 +101,7 @@ def explore(
     """
     if graph is None and x is not None:
         raise InputError("x needs a graph")
-    rule, saved = checked_rule(aggregate, restart, include_self), standalone_page or save is not None
+    rule, saved = checked_rule(aggregate, restart, include_self, keep_known), standalone_page or save is not None
     session = open_session("six-nodes" if graph is None else _subject(graph, x), rule, saved)
     if saved:
         return Explorer(

@@ -42,7 +42,14 @@ def standalone(session: Session) -> str:
     start = session.start()
     first = {**start["settings"], "column": 0, "edits": []}
     lesson: list[Any] = [
-        {**first, "source": "six-nodes", "aggregate": aggregate, "restart": restart, "include_self": True}
+        {
+            **first,
+            "source": "six-nodes",
+            "aggregate": aggregate,
+            "restart": restart,
+            "include_self": True,
+            "keep_known": False,
+        }
         for aggregate, restart in _LESSON_RULES
     ]
     specs = [first, *(spec for spec in lesson if spec != first)]

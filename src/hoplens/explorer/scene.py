@@ -155,7 +155,7 @@ class Scene:
             "result": told.result,
         }
         if with_reach:
-            if self._rule.aggregate in ("max", "min"):
+            if not self._rule.aggregate.is_linear:
                 reached = np.concatenate(rings(self._graph.csr, row, k))
                 weights = np.ones(len(reached))
             else:

@@ -8,6 +8,7 @@ from itertools import count
 from threading import Lock
 from typing import Any
 
+from hoplens.engine.aggregates import AGGREGATES
 from hoplens.engine.rule import checked_rule
 from hoplens.errors import InputError, shown, whole_number
 from hoplens.explorer.scene import MOST_DRAWN_NODES, Json, Scene
@@ -40,7 +41,22 @@ class Session:
         with self._lock:
             own = {key: subject.title for key, subject in self._subjects.items() if key not in EXAMPLES}
         limits = {"rounds": MOST_ROUNDS, "upload": MOST_UPLOAD_BYTES}
-        return {"settings": self._settings, "sources": {**own, **{name: name for name in EXAMPLES}}, "limits": limits}
+        aggregates = {
+            name: {
+                "linear": each.is_linear,
+                "average": each.is_average,
+                "symmetric": each.is_symmetric,
+                "extreme": each.is_extreme,
+                "grows": each.grows,
+            }
+            for name, each in AGGREGATES.items()
+        }
+        return {
+            "settings": self._settings,
+            "aggregates": aggregates,
+            "sources": {**own, **{name: name for name in EXAMPLES}},
+            "limits": limits,
+        }
 
     def _subject(self, key: Any) -> Subject:
         if isinstance(key, str) and key in EXAMPLES and key not in self._subjects:
@@ -56,7 +72,9 @@ class Session:
         scene = self._scenes.pop(key, None)
         if scene is None:
             subject = self._subject(spec.get("source"))
-            rule = checked_rule(spec.get("aggregate"), spec.get("restart"), spec.get("include_self"))
+            rule = checked_rule(
+                spec.get("aggregate"), spec.get("restart"), spec.get("include_self"), spec.get("keep_known", False)
+            )
             edited = subject.edited(whole_number(spec.get("column"), "the column"), spec.get("edits"))
             scene = Scene(subject, edited, rule, self._most_drawn)
         self._scenes = {**dict(list(self._scenes.items())[1 - _KEPT_SCENES :]), key: scene}

@@ -5,11 +5,12 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from hoplens.engine.aggregates import AGGREGATES
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
 from hoplens.nn.ops import Round
 
-LINEAR_AGGREGATES = ("mean", "symmetric", "sum")
+LINEAR_AGGREGATES = tuple(name for name, each in AGGREGATES.items() if each.is_linear)
 
 
 def check_aggregate(aggregate: str) -> None:
@@ -92,10 +93,11 @@ def _with_learned_weights(x: Tensor, edge_index: Tensor, weight: Tensor, aggrega
         own, weight = own.index_put((torch.where(is_loop, sources, count),), weight), weight * ~is_loop
     degree = own[:count].index_add(0, targets, weight)[:, None]
     safe = torch.where(degree > 0, degree, 1)
-    if aggregate == "symmetric":
+    kind = AGGREGATES[aggregate]
+    if kind.is_symmetric:
         scale = safe.rsqrt() * (degree > 0)
         x = x * scale
     total = torch.addcmul(Round.apply(x, edge_index, weight, None, "sum", 0.0, False), own[:count, None], x)
-    if aggregate == "sum":
+    if kind.grows:
         return total
-    return total * scale if aggregate == "symmetric" else total / safe
+    return total * scale if kind.is_symmetric else total / safe

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from hoplens.analysis import measures
 from hoplens.analysis.diagnose import MEASURES
+from hoplens.engine.aggregates import AggregateName
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph, require_graph
 from hoplens.nn.conv import GCNConv
@@ -33,13 +34,14 @@ def _default_layers(model: nn.Module) -> list[nn.Module]:
 class Watch:
     """Keeps each layer's output of the model's latest forward pass, and measures them when asked."""
 
-    def __init__(self, model: nn.Module, graph: Graph | Tensor, layers: Any, aggregate: str | None) -> None:
+    def __init__(self, model: nn.Module, graph: Graph | Tensor, layers: Any, aggregate: AggregateName | None) -> None:
         layers = _default_layers(model) if layers is None else list(layers)
         names = {module: name or type(module).__name__ for name, module in model.named_modules()}
         is_mean = all(
             getattr(layer, "aggregate", None) == "mean" or getattr(layer, "aggr", None) == "mean" for layer in layers
         )
-        self._graph, self._aggregate = graph, aggregate or ("mean" if is_mean else "symmetric")
+        self._graph = graph
+        self._aggregate: AggregateName = aggregate or ("mean" if is_mean else "symmetric")
         self._states: list[tuple[str, Tensor]] = []
         self._rows: list[dict[str, Any]] | None = None
         self._hooks = [model.register_forward_pre_hook(self._begin)]
@@ -118,7 +120,7 @@ class Watch:
 
 
 def watch(
-    model: nn.Module, graph: Graph | Tensor, *inputs: Any, layers: Any = None, aggregate: str | None = None
+    model: nn.Module, graph: Graph | Tensor, *inputs: Any, layers: Any = None, aggregate: AggregateName | None = None
 ) -> Watch:
     """Record the measures of over-smoothing at each layer of a model, as `.rows`, a printed table or `.plot()`.
 

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hoplens.engine.aggregates import aggregate_named
 from hoplens.engine.locality import Locality, locality_of
 from hoplens.engine.operator import Operator, make_operator
 from hoplens.errors import InputError
@@ -31,7 +32,7 @@ class Wiring:
     def __init__(
         self, csr: Csr, turn: Callable[[], Csr], aggregate: str, own: float, locality: Locality | None = None
     ) -> None:
-        self.forward = make_operator(csr, aggregate, own > 0)
+        self.forward = make_operator(csr, aggregate_named(aggregate), own > 0)
         self.forward.locality = locality or Locality(csr)
         if not own or csr.own is not None:
             self.forward.divisor[self.forward.divisor == 0] = 1

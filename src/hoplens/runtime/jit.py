@@ -22,6 +22,9 @@ from numpy.typing import NDArray
 # A kernel's arrays are C-contiguous. One annotated `In` may be read-only; one annotated `Out` is written.
 In = NDArray[Any]
 Out = NDArray[Any]
+# These matrices may be some columns of a wider one: only each row is contiguous.
+InRows = NDArray[Any]
+OutRows = NDArray[Any]
 
 # Called before each compilation that the disk cache does not spare.
 compile_listeners: list[Callable[[], None]] = []
@@ -65,7 +68,12 @@ def _compile(function: Any, args: tuple[Any, ...], fastmath: set[str]) -> Callab
     import numba
 
     signature = tuple(
-        numba.types.Array(numba.from_dtype(arg.dtype), arg.ndim, "C", readonly=annotation != "Out")
+        numba.types.Array(
+            numba.from_dtype(arg.dtype),
+            arg.ndim,
+            "A" if annotation.endswith("Rows") else "C",
+            readonly=not annotation.startswith("Out"),
+        )
         if isinstance(arg, np.ndarray)
         else numba.typeof(arg)
         for arg, annotation in zip(args, function.__annotations__.values(), strict=False)

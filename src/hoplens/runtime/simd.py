@@ -99,16 +99,30 @@ divide = _binary(lambda builder, a, b: builder.fdiv(a, b))
 larger = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 
 
+def _llvm_function(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *vectors: Any) -> Any:
+        kind = vectors[0].type
+        full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+        signature = ir.FunctionType(kind, [kind] * len(vectors))
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), vectors)
+
+    return emit
+
+
 @intrinsic
 def add_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
     """total + a * b, in one instruction where the processor has it."""
+    return _by_lane(lambda builder, total, a, b: _llvm_function("fmuladd")(builder, a, b, total), total, a, b)
 
-    def emit(builder: Any, total: Any, a: Any, b: Any) -> Any:
-        name = f"llvm.fmuladd.v{a.type.count}{a.type.element.intrinsic_name}"
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type] * 3), name)
-        return builder.call(function, [a, b, total])
 
-    return _by_lane(emit, total, a, b)
+@intrinsic
+def absolute(typing: Any, tile: Any) -> Any:
+    return _by_lane(_llvm_function("fabs"), tile)
+
+
+@intrinsic
+def square_root(typing: Any, tile: Any) -> Any:
+    return _by_lane(_llvm_function("sqrt"), tile)
 
 
 @intrinsic
@@ -149,8 +163,11 @@ def filled(typing: Any, matrix: Any, half: Any, value: Any) -> Any:
 
 def _cell(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
     array = context.make_array(kind)(context, builder, matrix)
-    width = builder.extract_value(array.shape, 1) if kind.ndim == 2 else _I64(1)
-    return builder.gep(builder.gep(array.data, [column]), [builder.mul(row, width)])
+    if kind.ndim == 1:
+        return builder.gep(array.data, [row])
+    first = builder.bitcast(builder.gep(array.data, [column]), cgutils.voidptr_t)
+    stride = builder.extract_value(array.strides, 0)
+    return builder.bitcast(builder.gep(first, [builder.mul(row, stride)]), array.data.type)
 
 
 def _places(context: Any, builder: Any, kind: Any, args: Any, tile: Tile) -> list[Any]:

@@ -38,8 +38,10 @@ class Job(NamedTuple):
 def slab_width(job: Job, budget: Budget) -> int:
     """The most columns that a slab can have within the budget."""
     count, itemsize = job.graph.num_nodes, working_type(job.x.dtype).itemsize
-    buffers = 1 + min(job.rounds, 2 if job.rule.restart else 1)
-    per_node = 36 + 12 * (job.rule.aggregate == "symmetric") + 20 * job.graph.weighted  # offsets and coefficients
+    buffers = 1 + min(job.rounds, 2 if job.rule.start_share else 1)
+    per_node = (
+        36 + (12 if job.rule.aggregate.is_symmetric else 0) + (20 if job.graph.weighted else 0)
+    )  # offsets and coefficients
     fixed = _WORKING_BYTES + _BYTES_PER_THREAD * thread_count(job.threads) + per_node * count
     budget.require(fixed + buffers * count * itemsize, "a slab of one column")
     width = (budget.room - fixed) // max(buffers * count * itemsize, 1)
@@ -84,8 +86,8 @@ def run_slab(job: Job, slab: Slab, progress: Progress | None = None) -> Matrix:
     for k in range(job.rounds + 1):
         if k:
             out = empty(values.shape, values.dtype) if spare is None else spare
-            # The starting values serve as the second buffer, unless `restart` needs them.
-            spare, values = None if k == 1 and job.rule.restart else values, passes.step(values, out)
+            # The starting values serve as the second buffer, unless the rule needs them.
+            spare, values = None if k == 1 and job.rule.start_share else values, passes.step(values, out)
         if job.folder and k in job.kept:
             checks.append(save_part(job.folder, slab, k, values, job.rows))
     variances = np.array(passes.variances)

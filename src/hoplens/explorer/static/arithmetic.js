@@ -3,7 +3,7 @@
 import { $, html, math } from "./dom.js";
 import { light } from "./figure.js";
 import { counted, fill, inkOn, known, short } from "./format.js";
-import { change } from "./store.js";
+import { change, start } from "./store.js";
 
 const row = (...parts) => math("mrow", {}, ...parts.flat().map((part) => (typeof part === "string" ? math("mo", {}, part) : part)));
 const name = (letter) => math("mi", { mathvariant: "normal", style: { fontStyle: letter.length > 1 ? "normal" : "italic" } }, letter);
@@ -16,13 +16,11 @@ function formula({ aggregate, restart, include_self: self }, weighted) {
   const own = (...parts) => (self ? parts : []);
   const sum = () => [...own(sub("h", "v"), "+"), "Σ", ...weight(), sub("h", "u")];
   const extreme = () => [name(aggregate), "(", ...own(sub("h", "v"), ","), sub("h", "u"), ",", "…", ")"];
-  let parts = {
-    mean: () => [over(sum(), [...own(one(), "+"), ...(weighted ? ["Σ", ...weight()] : [name("deg"), math("mspace", { width: "0.2em" }), name("v")])])],
-    symmetric: () => ["Σ", over([...weight(), sub("h", "u")], ["√", "(", sub("d", "u"), sub("d", "v"), ")"])],
-    sum: () => (restart ? ["(", ...sum(), ")"] : sum()),
-    max: extreme,
-    min: extreme,
-  }[aggregate]();
+  const kind = start.aggregates[aggregate];
+  let parts = restart ? ["(", ...sum(), ")"] : sum();
+  if (!kind.linear) parts = extreme();
+  if (kind.average) parts = [over(sum(), [...own(one(), "+"), ...(weighted ? ["Σ", ...weight()] : [name("deg"), math("mspace", { width: "0.2em" }), name("v")])])];
+  if (kind.symmetric) parts = ["Σ", over([...weight(), sub("h", "u")], ["√", "(", sub("d", "u"), sub("d", "v"), ")"])];
   if (restart) parts = ["(", one(), "−", name("a"), ")", ...parts, "+", name("a"), sub("x", "v")];
   return math("math", {}, row(sub("h", "v"), "←", parts));
 }
@@ -45,19 +43,19 @@ function term([id, value, weight], range) {
 function numbers({ arithmetic, overview, state, tracks }) {
   const { terms, others, divisor, restart, result } = arithmetic;
   if (!terms.length) return ["no known value in reach"];
-  const isExtreme = ["max", "min"].includes(state.aggregate);
+  const isExtreme = !start.aggregates[state.aggregate].linear;
   const cells = terms.map((each) => term(each, overview.range));
   if (others) cells.push([`[${others[0].toLocaleString("en")} more: ${short(others[1])}]`]);
   let parts = cells.flatMap((cell, i) => (i ? [isExtreme ? ", " : " + ", ...cell] : cell));
   if (isExtreme) parts = [`${state.aggregate}(`, ...parts, ")"];
-  else if (state.aggregate === "mean") parts = ["(", ...parts, `) / ${short(divisor)}`];
+  else if (start.aggregates[state.aggregate].average) parts = ["(", ...parts, `) / ${short(divisor)}`];
   else if (restart) parts = ["(", ...parts, ")"];
   if (restart) parts = [`${short(1 - restart)} × `, ...parts, ` + ${short(restart)} × ${short(tracks[0].start)}`];
   return [...parts, " = ", html("b", {}, short(result))];
 }
 
 function about({ arithmetic, state: { round, chosen, aggregate }, tracks }) {
-  if (!arithmetic) return `h is a node's value, v is the node, and u runs over its neighbours${aggregate === "symmetric" ? " and itself; d is 1 + degree" : ""}.`;
+  if (!arithmetic) return `h is a node's value, v is the node, and u runs over its neighbours${start.aggregates[aggregate].symmetric ? " and itself; d is 1 + degree" : ""}.`;
   const lines = [];
   if (round && arithmetic.reach) lines.push(`Reached by ${counted(arithmetic.reach[0], "node")} in ${counted(round, "round")} (shaded).`);
   if (tracks.length < 2) {

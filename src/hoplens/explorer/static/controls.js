@@ -34,6 +34,7 @@ $("column").onchange = () => change({ column: $("column").selectedIndex });
 $("aggregate").onchange = () => change({ aggregate: $("aggregate").value });
 $("restart").oninput = () => change({ restart: Number($("restart").value) });
 $("dismiss").onclick = () => showError("");
+$("aggregate").append(...Object.keys(start.aggregates).map((name) => html("option", {}, name)));
 $("ramp").style.background = RAMP;
 for (const control of document.querySelectorAll(".live")) control.disabled = isSaved;
 

@@ -29,8 +29,8 @@ export const onChange = (listener) => listeners.push(listener);
 export const canUndo = () => past.length > 0 || wanted.edits.length > 0;
 
 export function question(s, more) {
-  const { source, column, edits, aggregate, restart, include_self } = s;
-  return { scene: { source, column, edits, aggregate, restart, include_self }, focus: s.focus, round: s.round, ...more };
+  const { source, column, edits, aggregate, restart, include_self, keep_known } = s;
+  return { scene: { source, column, edits, aggregate, restart, include_self, keep_known }, focus: s.focus, round: s.round, ...more };
 }
 
 async function load(s) {
@@ -89,7 +89,7 @@ export async function refresh() {
 
 /** The state for looking at another graph from its start. */
 export const example = (source) => ({ ...wanted, ...FRESH, source, ...(isSaved && rulesOf(source)) });
-const rulesOf = (source) => (source === FIRST.source ? start.settings : { aggregate: "mean", restart: 0, include_self: true });
+const rulesOf = (source) => (source === FIRST.source ? start.settings : { aggregate: "mean", restart: 0, include_self: true, keep_known: false });
 
 export function change(changes, { undoable = false } = {}) {
   if (undoable) past.push(wanted);
