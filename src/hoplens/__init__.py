@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hoplens.io.convert import convert
     from hoplens.io.examples import example
     from hoplens.io.read import read, read_dataset, read_graph
+    from hoplens.learn.hops import hop_features
 
 # Each name is imported at first use, so that `import hoplens` and `hoplens --help` are instant.
 _HOMES = {
@@ -38,6 +39,7 @@ _HOMES = {
     "explain": "analysis.local",
     "explore": "explorer.explore",
     "history": "engine.propagate",
+    "hop_features": "learn.hops",
     "influence": "analysis.local",
     "limit": "analysis.limit",
     "propagate": "engine.propagate",
@@ -61,6 +63,7 @@ __all__ = [
     "explain",
     "explore",
     "history",
+    "hop_features",
     "influence",
     "limit",
     "propagate",

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from hoplens.data.containers import unpacked
 from hoplens.data.dataset import Dataset
 from hoplens.data.features import features_of
 from hoplens.data.join import node_rows
@@ -19,7 +20,7 @@ from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
-from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.graph import Graph
 from hoplens.io.feature_file import read_features
 from hoplens.io.output import checked_output, writing
 from hoplens.io.source import Source
@@ -99,7 +100,7 @@ def propagate_to_disk(
     Returns:
         `.paths`, and the `.variance` of each round, over all nodes.
     """
-    require_graph(graph)
+    graph, x = unpacked(graph, x)
     rule = checked_rule(aggregate, restart, include_self, keep_known)
     is_file = isinstance(x, str | PathLike)
     inputs = [x if is_file else getattr(mapping_of(x), "filename", None)]

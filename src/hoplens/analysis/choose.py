@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.analysis.limit import Limit
-from hoplens.analysis.measures import squared_distance
+from hoplens.analysis.denoise import GCV, HELD_OUT, NoChoice, denoising_errors
 from hoplens.analysis.probe import Probe
 from hoplens.data.by_node import ByNode
+from hoplens.data.containers import unpacked
 from hoplens.data.features import features_of
 from hoplens.data.labels import Task
 from hoplens.data.matrix import Features, refuse_infinite
@@ -23,13 +23,10 @@ from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number
 from hoplens.graph.graph import Graph
 
-_PROBES, _EXACT_TRACE = 16, 512  # random probes of the trace; up to this many nodes it is computed exactly
-GCV = "GCV error"
-
 
 @dataclass(frozen=True, repr=False)
 class Choice:
-    rounds: int
+    rounds: int | None
     scores: NDArray[np.float64]  # of round 0, 1, ...: on the validation nodes, or the GCV error (lower is better)
     metric: str
     notes: tuple[str, ...]
@@ -39,12 +36,14 @@ class Choice:
 
     @property
     def validation_score(self) -> float | None:
-        return None if self.metric == GCV else float(self.scores[self.rounds])
+        return None if self.metric in (GCV, HELD_OUT) else float(self.scores[self.rounds])
 
     def advice(self) -> list[str]:
         """The choice and its evidence, in words."""
+        if self.rounds is None:
+            return []
         rounds = counted(self.rounds, "round")
-        if self.metric == GCV:
+        if self.metric in (GCV, HELD_OUT):
             lines = [
                 f"If the values are a smooth signal plus independent noise, use {rounds} to remove the noise.",
                 "This is generalised cross-validation: it cannot choose 0 rounds, or tell whether smoothing helps.",
@@ -68,7 +67,7 @@ class Choice:
 
 def choose_rounds(
     graph: Graph,
-    x: Any,
+    x: Any = None,
     labels: Any = None,
     split: Any = None,
     *,
@@ -100,6 +99,7 @@ def choose_rounds(
         task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
     """
     rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
+    graph, x = unpacked(graph, x)
     features = features_of(graph, x, without=own_columns(labels, split))
     if not features.values.size:
         raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
@@ -113,7 +113,11 @@ def choose_rounds(
         raise InputError("the graph has no edges, so no round changes anything")
     if not can_cross_validate(rule, rounds):
         raise InputError("without labels, choosing needs 'mean' or 'symmetric', a restart below 1, and 1 round or more")
-    return _by_cross_validation(features, rule, rounds, whole_number(seed, "seed"), progress)
+    try:
+        errors = denoising_errors(features, rule, rounds, whole_number(seed, "seed"), progress)
+    except NoChoice as reason:
+        return Choice(None, np.full(rounds + 1, np.nan), GCV, (f"no round was chosen: {reason}",))
+    return Choice(int(np.nanargmin(errors.by_round)), errors.by_round, errors.metric, ())
 
 
 def can_cross_validate(rule: Rule, rounds: int) -> bool:
@@ -138,25 +142,3 @@ def _by_labels(features: Features, rule: Rule, rounds: int, labels: Supervision,
     return Choice(
         best, scores, labels.metric, notes, float(tests[best]), float(tests[0]), labels.guess_score(labels.test)
     )
-
-
-def _by_cross_validation(features: Features, rule: Rule, rounds: int, seed: int, progress: Progress | None) -> Choice:
-    x, count = features.values, len(features.values)
-    gaps = np.isnan(x)
-    known = x.size - int(np.count_nonzero(gaps))
-    if count <= _EXACT_TRACE and known == x.size:
-        probes = np.eye(count, dtype=np.float32)
-    else:
-        width = max(_PROBES, min(100_000 // count, 256))
-        probes = np.random.default_rng(seed).integers(0, 2, (count, width), np.int8) * np.float32(2) - 1
-        if known < x.size and rule.aggregate.takes_missing:  # each probe has the gaps of some column
-            probes[gaps[:, np.arange(width) % x.shape[1]]] = np.nan
-    ones, size = np.ones(count), int(np.count_nonzero(np.nan_to_num(probes)))
-    smoothed = Rounds(features, rule, progress=progress).each(rounds)
-    probed = Rounds(features._replace(values=probes, names=None), rule).each(rounds)
-    scores = [np.nan]
-    for h, p in zip(smoothed, probed, strict=True):
-        freedom = 1 - np.nansum(probes * p, dtype=np.float64) / max(size, 1)
-        change = squared_distance(h, Limit(x), ones) / max(known, 1)
-        scores.append(change / freedom**2 if freedom > 1e-9 else np.inf)
-    return Choice(int(np.nanargmin(scores)), np.array(scores), GCV, ())

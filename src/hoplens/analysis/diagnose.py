@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hoplens.analysis import measures
 from hoplens.analysis.limit import MOST_ROUNDS, Limit, NoLimit, find_limit
 from hoplens.analysis.rate import rate
+from hoplens.data.containers import unpacked
 from hoplens.data.features import features_of
 from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import AggregateName
@@ -19,7 +20,7 @@ from hoplens.engine.moments import known_centre, mean_variance
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
-from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.graph import Graph
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.threads import parallel_map, spans
 from hoplens.text import table
@@ -89,7 +90,7 @@ def diagnose(
     >>> result.remaining[:3].round(3).tolist(), result.rounds_to
     ([1.0, 0.261, 0.171], {0.5: 1, 0.1: 4, 0.01: 10})
     """
-    require_graph(graph)
+    graph, x = unpacked(graph, x)
     rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
     rng, notes = np.random.default_rng(whole_number(seed, "seed")), []
     if x is None:

@@ -118,7 +118,7 @@ def find_limit(features: Features, rule: Rule, most_rounds: int = MOST_ROUNDS) -
 
 def limit(
     graph: Graph,
-    x: Any,
+    x: Any = None,
     *,
     aggregate: AggregateName = "mean",
     restart: float = 0.0,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.data.containers import as_graph
 from hoplens.data.features import features_of
 from hoplens.data.join import Nodes
 from hoplens.data.matrix import Features, as_array, working_type
@@ -18,7 +19,7 @@ from hoplens.engine.plan import plan_for
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, examples, shown, whole_number
-from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.graph import Graph
 from hoplens.graph.ids import as_ids
 from hoplens.graph.listed import listed_csr
 from hoplens.graph.neighbourhood import neighbourhood
@@ -200,7 +201,7 @@ def influence(
     >>> hl.influence(hl.example("six-nodes")[0], node=4, rounds=2)
     {1: 0.125, 3: 0.375, 4: 0.375, 5: 0.125}
     """
-    require_graph(graph)
+    graph = as_graph(graph)
     rule = checked_rule(aggregate, restart, include_self, keep_known)
     rows, weights = influence_vector(graph, _row_of(graph, node), whole_number(rounds, "rounds"), rule)
     return dict(zip(graph.ids_at(rows).tolist(), weights.tolist(), strict=True))

@@ -81,7 +81,7 @@ def variance(x: Any) -> float:
     return mean_variance(column_variances(values_of(x)))
 
 
-def distance(graph: Graph, x: Any, *, aggregate: AggregateName = "mean") -> float:
+def distance(graph: Graph, x: Any = None, *, aggregate: AggregateName = "mean") -> float:
     """The squared distance from x to its own limit, weighted by 1 + degree for 'mean'."""
     features, rule = features_of(graph, x), checked_rule(aggregate)
     return squared_distance(features.values, find_limit(features, rule), distance_weights(features.graph, rule))
@@ -124,7 +124,7 @@ def energy_weights(graph: Graph, aggregate: Aggregate) -> NDArray[np.float64]:
     return np.ones(graph.num_nodes) if aggregate.is_symmetric else node_weights(graph)
 
 
-def energy(graph: Graph, x: Any, *, aggregate: AggregateName = "mean") -> float:
+def energy(graph: Graph, x: Any = None, *, aggregate: AggregateName = "mean") -> float:
     """The Dirichlet energy, as a share of the values' size: how much neighbours still differ.
 
         sum over edges of w_uv * |g_u - g_v|^2  /  sum over nodes of d_v * |g_v|^2

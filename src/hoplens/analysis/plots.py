@@ -58,9 +58,14 @@ def mark(axes: Any, step: int, score: float, text: str) -> None:
 
 def plot_diagnosis(series: Mapping[str, Any], choice: Any) -> Plot:
     """The measures by round, and the scores of a `Choice` if there is one."""
+    choice = None if choice is None or choice.rounds is None else choice
     rounds = len(series["variance"])
     if choice is not None:
-        title = "GCV error (lower is better)" if choice.validation_score is None else f"Validation {choice.metric}"
+        title = (
+            f"{choice.metric[0].upper()}{choice.metric[1:]} (lower is better)"
+            if choice.validation_score is None
+            else f"Validation {choice.metric}"
+        )
         scores = np.full(rounds, np.nan)
         scores[: len(choice.scores)] = choice.scores[: len(scores)]
         series = {title: scores, **series}

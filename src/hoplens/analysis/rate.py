@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from hoplens.analysis.limit import node_weights
+from hoplens.data.containers import as_graph
 from hoplens.engine.aggregates import SYMMETRIC
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
-from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.graph import Graph
 
 _MOST_STEPS, _SETTLED = 400, 1e-6
 
@@ -23,7 +24,7 @@ def rate(graph: Graph) -> float | None:
     >>> round(rate(hl.example("six-nodes")[0]), 3)
     0.836
     """
-    require_graph(graph)
+    graph = as_graph(graph)
     if graph.directed:
         return None
     return graph.derived("rate", lambda: _lanczos(graph)) if graph.num_edges else 0.0

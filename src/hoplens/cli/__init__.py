@@ -11,6 +11,7 @@ from hoplens import __version__
 from hoplens.cli.convert import convert
 from hoplens.cli.diagnose import diagnose
 from hoplens.cli.explore import explore
+from hoplens.cli.features import features
 from hoplens.cli.info import info
 from hoplens.cli.networks import predict, train
 from hoplens.cli.propagate import propagate
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (propagate, info, diagnose, explore, train, predict, convert):
+for command in (propagate, info, diagnose, features, explore, train, predict, convert):
     app.command()(command)
 
 

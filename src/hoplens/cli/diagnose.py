@@ -71,7 +71,7 @@ def diagnose(
     say(f"{graph.summary()}; {counted(graph.num_components, 'component')}; {aggregate}")
     say()
     columns: dict[str, Any] = {"round": range(rounds + 1), **result.by_round()}
-    if choice:
+    if choice and choice.rounds is not None:
         columns[choice.metric if choice.validation_score is None else f"validation {choice.metric}"] = choice.scores
         columns[""] = ["<- use" if k == choice.rounds else "" for k in range(rounds + 1)]
     print_table(list(columns), list(zip(*columns.values(), strict=True)))

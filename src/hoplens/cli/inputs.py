@@ -25,6 +25,7 @@ IncludeSelf = Annotated[bool, Option(help="Count the node itself among its neigh
 KeepKnown = Annotated[bool, Option("--keep-known", help="Hold the known values, so that only the gaps change.")]
 Memory = Annotated[str | None, Option(metavar="SIZE", help="A cap such as 4GB. [default: what is available]")]
 Task = Annotated[str | None, Option(metavar="KIND", help="Whether the labels are classes or numbers.")]
+Values = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Write .csv, .parquet or .npy.")]
 PlotFile = Annotated[str | None, Option(metavar="FILE", help="Draw the result: .png, .svg or .pdf.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds everything that is random.")]
 
@@ -44,12 +45,16 @@ class Inputs:
         str | None, _text("NAME", "six-nodes, two-hubs, karate, path, barbell, grid or two-components.")
     ] = None
     directed: Annotated[bool, Option("--directed", help="Only an edge's target receives.")] = False
-    shape: Annotated[str | None, _text("KIND", "What the table is: edges, matrix or lists. [default: as it shows]")] = (
-        None
-    )
+    shape: Annotated[
+        str | None, _text("KIND", "What the table is: edges, matrix, lists or points. [default: as it shows]")
+    ] = None
     bipartite: Annotated[
         bool | None, Option(help="Whether the two ends are two kinds of node, with ids of their own.")
     ] = None
+    knn: Annotated[int | None, _text("K", "Join each point to its K nearest. [default: 15]")] = None
+    radius: Annotated[float | None, _text("R", "Join the points within this distance instead.")] = None
+    coordinates: Annotated[str | None, _text("A,B", "The points' coordinates. [default: every numeric column]")] = None
+    metric: Annotated[str | None, _text("NAME", "euclidean, cosine or haversine (degrees, and km).")] = None
     source: Annotated[str | None, _text("COLUMN", "The edge list's column of senders.")] = None
     target: Annotated[str | None, _text("COLUMN", "The edge list's column of receivers.")] = None
     weight: Annotated[str | None, _text("COLUMN", "The column of edge weights. [default: weight]")] = None

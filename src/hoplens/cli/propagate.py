@@ -9,15 +9,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, Json, KeepKnown, Memory, Restart, Threads, with_inputs
-from hoplens.cli.terminal import note, print_json, print_table, progress, say
+from hoplens.cli.inputs import (
+    Aggregate,
+    IncludeSelf,
+    Inputs,
+    Json,
+    KeepKnown,
+    Memory,
+    Restart,
+    Threads,
+    Values,
+    with_inputs,
+)
+from hoplens.cli.terminal import SHOWN_NODES, note, preview, print_json, print_table, progress, say
 from hoplens.errors import counted, whole_number
 
 if TYPE_CHECKING:
     from hoplens.data.dataset import Dataset
     from hoplens.engine.rule import Rule
 
-_SHOWN_NODES, _SHOWN_COLUMNS = 10, 6
 _MEMORY_PER_FILE_BYTE = 12  # at most, about, for a graph that is read in memory from a compressed edge list
 
 
@@ -29,9 +39,7 @@ def propagate(
     restart: Restart = 0.0,
     include_self: IncludeSelf = True,
     keep_known: KeepKnown = False,
-    output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="Write .csv, .parquet or .npy.")
-    ] = None,
+    output: Values = None,
     every_round: Annotated[bool, Option("--every-round", help="Write FILE.round0.npy, FILE.round1.npy, ...")] = False,
     only: Annotated[str | None, Option(metavar="IDS", help="Write only these nodes: a file of ids, or a,b,c.")] = None,
     memory: Memory = None,
@@ -68,7 +76,7 @@ def propagate(
     else:
         print_table(["round", "variance"], list(enumerate(variance)))
         if steps and not path:
-            _preview(dataset, steps[0])
+            preview(graph.ids, steps[0], dataset.columns)
 
 
 def _memory_to_read(edges: str | None) -> int:
@@ -97,7 +105,7 @@ def _in_memory(dataset: Dataset, path: Path | None, rule: Rule, rounds: int) -> 
     features = features_of(dataset.graph, dataset.x)._replace(names=dataset.columns)
     with progress("passing messages", rounds) as advance:
         passes = Rounds(features, rule, measure=True, progress=advance)
-        if rounds and dataset.graph.num_nodes <= _SHOWN_NODES and len(dataset.columns) == 1:
+        if rounds and dataset.graph.num_nodes <= SHOWN_NODES and len(dataset.columns) == 1:
             steps = [features.values, *(values.copy() for values in passes.each(rounds))]
         else:
             steps = [passes.run(rounds)]
@@ -132,12 +140,3 @@ def _in_slabs(
     for each in written.paths:
         note(f"wrote {each}")
     return dataset, written.variance
-
-
-def _preview(dataset: Dataset, result: Any) -> None:
-    corner = result[:_SHOWN_NODES, :_SHOWN_COLUMNS]
-    say()
-    rows = [[node, *values] for node, values in zip(dataset.graph.ids, corner.tolist(), strict=False)]
-    print_table(["id", *dataset.columns[:_SHOWN_COLUMNS]], rows)
-    if corner.shape != result.shape:
-        note("this is the start of the result; -o FILE writes all of it")

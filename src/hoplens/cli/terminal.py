@@ -13,6 +13,7 @@ from typing import Any
 from hoplens.errors import as_flags
 from hoplens.text import safe, table, to_json
 
+SHOWN_NODES, _SHOWN_COLUMNS = 10, 6
 _QUIET_SECONDS = 0.5  # shorter work shows no progress bar
 
 
@@ -28,6 +29,17 @@ def say(message: str = "") -> None:
 def print_table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
     for line in table(header, rows):
         say(line)
+
+
+def preview(ids: Any, values: Any, names: Sequence[str]) -> None:
+    """Print the first rows and columns of a result."""
+    corner = values[:SHOWN_NODES, :_SHOWN_COLUMNS]
+    say()
+    print_table(
+        ["id", *names[:_SHOWN_COLUMNS]], [[node, *row] for node, row in zip(ids, corner.tolist(), strict=False)]
+    )
+    if corner.shape != values.shape:
+        note("this is the start of the result; -o FILE writes all of it")
 
 
 def save_plot(figure: Any, path: Path) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.matrix import is_sparse
+from hoplens.data.features import optional_features
+from hoplens.data.matrix import Features, is_sparse
 from hoplens.errors import InputError, examples
 from hoplens.graph.graph import Graph
 
@@ -53,6 +54,11 @@ class Dataset:
                 + (f"; these columns hold text: {examples(skipped, 6)}" if skipped else "")
             )
         return self.x
+
+    def all_features(self) -> Features:
+        """The numbers, if there are any, and the text columns, under their names."""
+        features = optional_features(self.graph, self.x)
+        return features._replace(names=self.columns, texts=self.texts)
 
     def labels_and_split(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """The labels, which must exist, and the split if there is one."""

@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hoplens.data.containers import is_anndata, is_pyg_data, unpacked
 from hoplens.data.matrix import Features, as_array, as_matrix, as_vector, is_sparse, working_type
 from hoplens.errors import InputError
-from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.graph import Graph
 from hoplens.runtime.buffers import row_major
 
 # "dense": a row-major float matrix. "sparse": the same, but a sparse matrix stays sparse, as float CSR.
@@ -41,13 +42,16 @@ def features_of(
         keep_text: whether a table's text columns are wanted, in `texts`. Otherwise they are skipped with a warning.
         without: names of a table's columns that are no features, such as the labels'.
     """
-    require_graph(graph)
+    if type(graph) is not Graph:
+        graph, x = unpacked(graph, x)
     if type(x) is not np.ndarray:
+        if x is None:
+            raise InputError("there are no features: pass x, with a row for each node")
         if is_table(x):
             from hoplens.data.frames import frame_features
 
             return frame_features(graph, x, keep_text, without)
-        if hasattr(x, "obs_names"):
+        if is_anndata(x):
             return _anndata_features(graph, x, form)
     values, is_vector = _matrix(x, form, threads)
     if values.shape[0] != graph.num_nodes:
@@ -56,13 +60,22 @@ def features_of(
     return Features(graph, values, as_vector if is_vector else as_matrix)
 
 
+def optional_features(graph: Graph, x: Any, without: Collection[Any] = ()) -> Features:
+    """All that a model can use: sparse features stay so, text is kept, and x may be None."""
+    if x is None:
+        return Features(graph, np.empty((graph.num_nodes, 0)), names=[])
+    if isinstance(x, Features):
+        return x
+    return features_of(graph, x, form="sparse", keep_text=True, without=without)
+
+
 def values_of(x: Any) -> Any:
     """The gate for a call that takes no graph: the features of x as a row-major float matrix, in its own order."""
     if is_table(x):
         from hoplens.data.frames import frame_values
 
         return frame_values(x)
-    return _matrix(x.X if hasattr(x, "obs_names") else x, "dense", None)[0]
+    return _matrix(x.X if is_anndata(x) else x, "dense", None)[0]
 
 
 def _matrix(x: Any, form: Form, threads: int | None) -> tuple[Any, bool]:
@@ -72,7 +85,7 @@ def _matrix(x: Any, form: Form, threads: int | None) -> tuple[Any, bool]:
             from scipy import sparse
 
             return sparse.csr_array(x, dtype=working_type(x.dtype) if form == "sparse" else None), False
-        x = as_array(x)
+        x = as_array(x.x if is_pyg_data(x) else x)
     if x.ndim not in (1, 2):
         raise InputError(f"features must be a vector or a matrix; received shape {x.shape}")
     matrix, dtype = x[:, None] if x.ndim == 1 else x, working_type(x.dtype)

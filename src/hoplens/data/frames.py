@@ -234,7 +234,7 @@ def frame_features(graph: Graph, table: Any, keep_text: bool, without: Collectio
         graph=placement.graph,
         values=placement.in_graph_order(values),
         restore=restore,
-        names=names,
+        names=names if getattr(table, "ndim", 2) == 2 or table.name is None else [table.name],
         texts={name: scattered(text, placement.nodes, placement.graph.num_nodes) for name, text in texts.items()},
         nodes=placement.nodes,
     )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
+from hoplens.runtime.threads import spans
 
 Matrix = NDArray[Any]
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_BAND_BYTES = 8 << 20
 
 
 def as_matrix(values: Matrix, names: Sequence[str] | None = None) -> Matrix:
@@ -74,6 +77,31 @@ def as_array(x: Any) -> Matrix:
         except (TypeError, ValueError):
             pass
     raise InputError(f"features must be a vector, a matrix or a table of numbers; received {shown(x)}")
+
+
+class Band(NamedTuple):
+    """Some columns of the features, dense."""
+
+    columns: slice
+    features: Features
+    progress: Callable[[float], None] | None  # reports the band's share of the whole
+
+
+def column_bands(features: Features, progress: Callable[[float], None] | None = None) -> Iterator[Band]:
+    """Dense features whole; sparse ones a few columns at a time, so that they are never dense all at once."""
+    x = features.values
+    if not is_sparse(x):
+        yield Band(slice(0, x.shape[1]), features, progress)
+        return
+    by_column, names = x.tocsc(), features.names or range(x.shape[1])
+    for part in spans(x.shape[1], max(_BAND_BYTES // (max(x.shape[0], 1) * x.dtype.itemsize) // 32, 1) * 32):
+        share = (part.stop - part.start) / x.shape[1]
+        band = Features(features.graph, by_column[:, part].toarray(order="C"), names=names[part])
+        yield Band(part, band, progress and partial(_report_share, progress, share))
+
+
+def _report_share(progress: Callable[[float], None], share: float, done: float) -> None:
+    progress(share * done)
 
 
 def first_cell(features: Features, test: Callable[[Matrix], Matrix]) -> str | None:

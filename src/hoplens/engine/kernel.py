@@ -173,7 +173,8 @@ def round_kernel(variant: Variant) -> Kernel:
                         value = if_above(known, 0, value, np.nan)
                     else:
                         value = divide(total, at(divisor, row))
-                        clean &= all_finite(value)
+                        # A node with nothing to aggregate is meant to get a gap.
+                        clean &= all_finite(value) if at(divisor, row) else all_finite(if_known(mine, mine, zero))
                     if not spread:
                         break
                     size = divide(sizes, known) if gaps else divide(sizes, at(divisor, row))

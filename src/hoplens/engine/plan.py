@@ -96,6 +96,14 @@ class Plan:
         self.ranges = row_ranges(csr.offsets, band * dtype.itemsize)
         self.in_order = visits is None  # whether a range of rows is a range of nodes
 
+    @property
+    def has_bands(self) -> bool:
+        return len(self._bands) > 1
+
+    def run_rows(self, x: Matrix, out: Matrix, first: int, stop: int) -> bool:
+        """Some rows of a round without restart, for a plan without bands."""
+        return self._kernel(*self._fixed, x, x, 0.0, out, first, stop, *self._bands[0])
+
     def run(
         self,
         x: Matrix,

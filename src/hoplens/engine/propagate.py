@@ -19,7 +19,7 @@ from hoplens.runtime.threads import thread_count
 
 def propagate(
     graph: Graph,
-    x: Any,
+    x: Any = None,
     *,
     rounds: int = 1,
     aggregate: AggregateName = "mean",
@@ -83,7 +83,7 @@ def _check_out(out: Any, x: Any, features: Features) -> None:
 
 def history(
     graph: Graph,
-    x: Any,
+    x: Any = None,
     *,
     rounds: int = 4,
     aggregate: AggregateName = "mean",

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hoplens.data.containers import unpacked
 from hoplens.data.dataset import Dataset
 from hoplens.data.features import features_of
 from hoplens.engine.aggregates import AggregateName
@@ -19,7 +20,7 @@ from hoplens.explorer.page import MOST_SAVED_NODES, standalone
 from hoplens.explorer.server import Server
 from hoplens.explorer.session import OWN, Session
 from hoplens.explorer.subject import Subject
-from hoplens.graph.graph import Graph, require_graph
+from hoplens.graph.graph import Graph
 from hoplens.io.output import checked_output, replacing
 
 
@@ -69,7 +70,7 @@ def serve(session: Session, port: int, browser: bool) -> None:
 
 
 def _subject(graph: Any, x: Any) -> Subject:
-    require_graph(graph)
+    graph, x = unpacked(graph, x)
     if x is None:
         return Subject("your graph", Dataset(graph))
     features = features_of(graph, x, form="given")

@@ -16,6 +16,7 @@ from hoplens.explorer.subject import Subject
 from hoplens.io.examples import EXAMPLES, example_dataset
 from hoplens.io.read import read_dataset
 from hoplens.io.source import Source
+from hoplens.text import distinct_names
 
 MOST_ROUNDS = 256
 MOST_UPLOAD_BYTES = 200 << 20
@@ -96,7 +97,7 @@ class Session:
                 case "node":
                     return scene.node(body.get("node"), k, focus)
                 case "csv":
-                    from hoplens.io.write import distinct_names, value_blocks, write_csv
+                    from hoplens.io.write import value_blocks, write_csv
 
                     name = self._subject(body["scene"]["source"]).columns[body["scene"]["column"]]
                     write_csv(file := io.BytesIO(), distinct_names(["id", name]), value_blocks(*scene.table(k)))

@@ -77,13 +77,43 @@ def matrix_edges(matrix: Any, nodes: Any = None) -> Edges:
     weights = checked_weights(coo.data, coo.nnz, lambda i: f"entry [{coo.row[i]}, {coo.col[i]}]")
     if weights is not None and getattr(matrix, "has_canonical_format", False) and (weights == 1).all():
         weights = None
-    edges = number_edges(coo.row, coo.col, count)._replace(weights=weights)
+    return number_edges(coo.row, coo.col, count)._replace(weights=weights, ids=named_ids(nodes, count))
+
+
+def named_ids(nodes: Any, count: int) -> Ids | None:
+    """The ids that the user gives to the rows of a matrix."""
     if nodes is None:
-        return edges
+        return None
     named = number_edges(as_ids([]), as_ids([]), nodes)
     if named.num_nodes != count:
         raise InputError(f"the matrix has {count} rows; received {named.num_nodes} nodes")
-    return edges._replace(ids=named.ids)
+    return named.ids
+
+
+def is_symmetric(edges: Edges) -> bool:
+    """Whether each edge has its mirror, of the same weight: then a matrix and its transpose move any vector alike."""
+    from scipy import sparse
+
+    weights = np.ones(edges.total) if edges.weights is None else edges.weights
+    matrix = sparse.coo_array((weights, (edges.sources, edges.targets)), (edges.num_nodes,) * 2)
+    vector = 1 + np.random.default_rng(0).random(edges.num_nodes)
+    return bool(np.allclose(matrix @ vector, matrix.T @ vector, rtol=1e-11, atol=0))
+
+
+def oriented(edges: Edges, rows: str, directed: bool | None) -> tuple[Edges, bool]:
+    """The edges of a matrix as its rows are meant, and whether they are directed."""
+    if rows not in ("senders", "receivers"):
+        raise InputError(f"rows must be 'senders' or 'receivers'; received {shown(rows)}")
+    if is_symmetric(edges):
+        return edges, bool(directed)
+    if rows == "receivers":
+        edges, directed = edges._replace(sources=edges.targets, targets=edges.sources), directed is not False
+        reading = "row i lists whom i hears, as in W @ x"
+    else:
+        reading = "row i lists whom i sends to (rows='receivers' reads it as in W @ x)"
+    if not directed:
+        reading = "it was made undirected, with the larger weight of each pair (rows='receivers' reads it as in W @ x)"
+    return edges.reporting(edges.report.adding(f"the matrix is not symmetric: {reading}")), bool(directed)
 
 
 def networkx_edges(g: Any, weight: str | None, directed: bool) -> Edges:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import count
-from typing import Any, NoReturn, TypeVar
+from typing import Any, Literal, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -16,6 +16,7 @@ from hoplens.graph import convert
 from hoplens.graph.csr import Csr, build_csr
 from hoplens.graph.edges import Edges, number_edges, without_zero_weights
 from hoplens.graph.ids import Finder, Ids, as_ids
+from hoplens.graph.points import Metric, Points, checked_points
 from hoplens.graph.report import Report
 from hoplens.runtime.buffers import frozen
 
@@ -89,9 +90,56 @@ class Graph:
         return build(number_edges(*convert.split_pairs(pairs), nodes, weights), directed)
 
     @staticmethod
-    def from_scipy(matrix: Any, *, nodes: Any = None, directed: bool = False) -> Graph:
-        """A graph from a square matrix, sparse or dense: entry [a, b] is the weight of the edge a -> b."""
-        return build(convert.matrix_edges(matrix, nodes), directed)
+    def from_scipy(
+        matrix: Any,
+        *,
+        nodes: Any = None,
+        directed: bool | None = None,
+        rows: Literal["senders", "receivers"] = "senders",
+    ) -> Graph:
+        """A graph from a square matrix, sparse or dense.
+
+        Args:
+            matrix: entry [a, b] is the weight of the edge a -> b.
+            nodes: the ids of its rows; by default 0..n-1.
+            directed: whether edges keep their directions. By default only with rows="receivers".
+            rows: "receivers" turns the edges round, so that row i lists whom i hears. A round without self is then
+                the row-normalised `W @ x` of scikit-learn, scanpy and libpysal, without W's diagonal.
+
+        Returns:
+            The graph. For a matrix that is not symmetric, its report says which reading was taken.
+        """
+        return build(*convert.oriented(convert.matrix_edges(matrix, nodes), rows, directed))
+
+    @staticmethod
+    def from_points(
+        points: Any,
+        k: int = 15,
+        radius: float | None = None,
+        metric: Metric = "euclidean",
+        directed: bool = False,
+        *,
+        nodes: Any = None,
+    ) -> Graph:
+        """A graph that joins each point to its nearest neighbours.
+
+        >>> Graph.from_points([[0.0], [1.0], [5.0]], k=1).degrees.tolist()
+        [1, 2, 1]
+
+        Args:
+            points: a row of coordinates for each point: an array; a table, whose ids are its column `id` or its
+                index; or an AnnData, of which obsm["X_pca"] is taken, or else X.
+            k: how many neighbours.
+            radius: join all points within this distance instead.
+            metric: "euclidean", "cosine" (1 - similarity), or "haversine": latitude and longitude in degrees, and km.
+            directed: a point hears only its own neighbours, and not those that have it for one.
+            nodes: the points' ids.
+
+        Returns:
+            The graph, which remembers its points for `choose_rounds`.
+        """
+        checked = checked_points(points, nodes, k, radius, metric)
+        return with_points(build(checked.edges(), directed), checked)
 
     @staticmethod
     def from_networkx(g: Any, *, weight: str | None = "weight", directed: bool = False) -> Graph:
@@ -199,10 +247,21 @@ def build(edges: Edges, directed: bool) -> Graph:
     return Graph(csr, edges.ids, bool(directed), report)
 
 
+def with_points(graph: Graph, points: Points) -> Graph:
+    """Note what a new graph was made from. Neighbours that chose each other are no repeats in the input."""
+    graph = Graph(graph.csr, graph._ids, graph.directed, graph.report.adding(merged=0))
+    graph.derived("points", lambda: points)
+    return graph
+
+
+def points_of(graph: Graph) -> Points | None:
+    return graph.derived("points", lambda: None)
+
+
 def require_graph(graph: Any) -> None:
     """Raise unless `graph` is a Graph."""
     if not isinstance(graph, Graph):
         raise InputError(
             f"graph must be a hoplens.Graph; received {type(graph).__name__}. "
-            "Make one with Graph.from_edges, from_scipy, from_networkx or from_edge_index"
+            "Make one with Graph.from_edges, from_scipy, from_points, from_networkx or from_edge_index"
         )

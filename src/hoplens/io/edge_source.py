@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hoplens.data.join import Nodes
 from hoplens.graph.edges import EdgeChunk, Edges
 from hoplens.graph.ids import Ids
+from hoplens.graph.points import Points
 from hoplens.graph.report import Report
 from hoplens.io.options import ReadOptions
 from hoplens.io.tables.table import Table
@@ -69,4 +70,5 @@ class Contents(NamedTuple):
     x: Any = None  # its own features, a row for each of its nodes
     columns: list[str] | None = None
     nameless: bool = False  # its nodes have places but no ids, as in a bare matrix
+    points: Points | None = None  # what the edges were made from
     directed: bool | None = None  # None: as the options say

@@ -30,6 +30,7 @@ class Format:
     edges: Callable[[Source, Request], Contents] | None = None
     table: Callable[[Source, Expectation], Table] | None = None  # a table serves as edges, nodes or features
     matrix: Callable[[Source, ReadOptions], Any] | None = None  # as features
+    points: Callable[[Source, ReadOptions], Contents] | None = None  # if its table or matrix does not serve as them
     options: tuple[str, ...] = ()  # of EDGE_OPTIONS, those that it takes
     streams: bool = False  # whether its edges can be stored without holding them all
     advice: str = "Save the graph as a list of edges, in CSV"
@@ -78,7 +79,12 @@ FORMATS = (
     ),
     Format("a MATLAB file", rb"MATLAB \d", edges=matlab.edges, matrix=matlab.features, options=("key",)),
     Format(
-        "an AnnData (.h5ad) or other HDF5 file", rb"\x89HDF", edges=h5ad.edges, matrix=h5ad.features, options=("key",)
+        "an AnnData (.h5ad) or other HDF5 file",
+        rb"\x89HDF",
+        edges=h5ad.edges,
+        matrix=h5ad.features,
+        points=h5ad.points,
+        options=("key",),
     ),
     Format("GraphML", rb"(?i)\s*(<[?!].*?)?<graphml\b", ("graphml",), xml_graph.read_graphml, options=("weight",)),
     Format("GEXF", rb"(?i)\s*(<[?!].*?)?<gexf\b", ("gexf",), xml_graph.read_gexf, options=("weight",)),

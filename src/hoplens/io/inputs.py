@@ -15,12 +15,14 @@ from hoplens.data.join import Nodes, join
 from hoplens.data.matrix import numbered_columns
 from hoplens.data.placement import take_or_missing
 from hoplens.errors import InputError, examples
-from hoplens.graph.graph import Graph, build
+from hoplens.graph.graph import Graph, build, with_points
 from hoplens.graph.ids import Ids, is_range, joined
+from hoplens.graph.points import Points
 from hoplens.io.edge_source import Contents, EdgeSource, Request, Scratch
 from hoplens.io.feature_file import read_features
 from hoplens.io.formats import EDGE_OPTIONS, STORE, format_of
 from hoplens.io.options import NODE_OPTIONS, ReadOptions, listed
+from hoplens.io.points import matrix_points, table_points
 from hoplens.io.source import Source
 from hoplens.io.store.streamed import StreamedEdges
 from hoplens.io.tables.header import Expectation
@@ -37,6 +39,7 @@ class Inputs(NamedTuple):
     edges: EdgeSource
     directed: bool
     attach: Callable[[Graph], Dataset]  # makes the data set, given the graph of these edges
+    points: Points | None = None
 
     def stored(self) -> Graph | None:
         """The stored graph that serves as it is, if there is one."""
@@ -44,7 +47,8 @@ class Inputs(NamedTuple):
         return edges.stored.reporting(edges.report) if isinstance(edges, StreamedEdges) and edges.stored else None
 
     def in_memory(self) -> Dataset:
-        return self.attach(self.stored() or build(self.edges.in_memory(), self.directed))
+        graph = self.stored() or build(self.edges.in_memory(), self.directed)
+        return self.attach(graph if self.points is None else with_points(graph, self.points))
 
 
 def as_source(file: File, options: ReadOptions) -> Source:
@@ -64,6 +68,15 @@ def open_table(source: Source, expect: Expectation, options: ReadOptions) -> Tab
 def _read_contents(source: Source, request: Request) -> Contents:
     options = request.options
     kind = format_of(source, options)
+    if options.shape == "points":
+        if kind.points is not None:
+            return kind.points(source, options)
+        if kind.table is None:
+            return matrix_points(read_features(source, options)[0], options)
+        named = tuple(listed(options.coordinates) or ())
+        return table_points(
+            open_table(source, Expectation(1, options.header, named, sheet=options.sheet), options), options
+        )
     if kind.edges is not None:
         return kind.edges(source, request)
     named = tuple(str(name) for name in (options.source, options.target, options.weight) if name is not None)
@@ -74,7 +87,7 @@ def _read_contents(source: Source, request: Request) -> Contents:
 
 def _refuse_useless(edges: Source, nodes: Source | None, features: Source | None, options: ReadOptions) -> None:
     kind = format_of(edges, options)
-    taken = {*kind.options, *(["text_ids"] if nodes else [])}
+    taken = {*kind.options, *(["text_ids"] if nodes else []), *(["shape"] if options.shape == "points" else [])}
     taken |= {"key"} & set(format_of(features).options if features else ())
     options.refuse([name for name in EDGE_OPTIONS if name not in taken], f"{edges.name} is {kind.name}")
     if nodes is None:
@@ -140,7 +153,7 @@ def read_inputs(
         if x is not None:
             found = _in_matrix_order(found, x.shape[0], is_stored=format_of(source, options) is STORE)
         x, columns = (own_x, own_columns) if x is None else (x, columns)
-        return Inputs(found, directed, partial(Dataset, x=x, columns=columns))
+        return Inputs(found, directed, partial(Dataset, x=x, columns=columns), contents.points)
 
     if x is not None and x.shape[0] != len(table.ids):
         raise InputError(f"the features have {x.shape[0]:,} rows, but {table.name} has {len(table.ids):,}")
@@ -150,7 +163,7 @@ def read_inputs(
     elif x is None:
         x, columns = table.x, table.columns
     known = partial(Dataset, x=x, columns=columns, labels=table.labels, split=table.split, texts=table.texts)
-    return Inputs(found, directed, known)
+    return Inputs(found, directed, known, contents.points)
 
 
 def _own_features(contents: Contents, options: ReadOptions) -> tuple[Any, list[str]]:

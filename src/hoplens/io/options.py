@@ -8,16 +8,22 @@ from typing import Any, Literal
 
 from hoplens.data.labels import Task, check_task
 from hoplens.errors import InputError, examples, shown
+from hoplens.graph.points import Metric
 
-SHAPES = ("edges", "matrix", "lists")
+SHAPES = ("edges", "matrix", "lists", "points")
+POINT_OPTIONS = ("knn", "radius", "coordinates", "metric")
 NODE_OPTIONS = frozenset({"id", "columns", "label", "split", "unlabelled"})  # for any table of nodes
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     directed: bool = False
-    shape: Literal["edges", "matrix", "lists"] | None = None  # of a table; None: decide
+    shape: Literal["edges", "matrix", "lists", "points"] | None = None  # of a table; None: decide
     bipartite: bool | None = None  # whether the two ends are two kinds of node; None: ask if they may be
+    knn: int | None = None  # this and the next three: for points
+    radius: float | None = None
+    coordinates: str | Sequence[str] | None = None
+    metric: Metric | None = None
     source: str | None = None  # the edge list's columns
     target: str | None = None
     weight: str | None = None
@@ -42,6 +48,10 @@ class ReadOptions:
         check_task(self.task)
         if self.shape not in (None, *SHAPES):
             raise InputError(f"`shape=` must be one of {', '.join(SHAPES)}; received {shown(self.shape)}")
+        if self.shape == "points":
+            self.refuse(("source", "target", "weight", "bipartite"), "the input is points")
+        else:
+            self.refuse(POINT_OPTIONS, 'it goes with `shape="points"`')
         if self.decimal not in (None, ".", ","):
             raise InputError(f"`decimal=` must be '.' or ','; received {shown(self.decimal)}")
         for name in "directed", "bipartite", "unweighted", "text_ids", "header", "nodes_header":

@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +19,7 @@ from hoplens.graph.ids import Ids
 from hoplens.io.output import replacing
 from hoplens.io.tables.spreadsheet import guarded
 from hoplens.runtime.threads import spans, stream_map
+from hoplens.text import distinct_names
 
 RESULT_SUFFIXES = (".csv", ".parquet", ".npy")
 Columns = Sequence[NDArray[Any]]
@@ -57,16 +57,6 @@ def _write_parquet(file: IO[bytes], names: Sequence[str], blocks: Iterable[Colum
         writer.write_batch(batch)
     if writer:
         writer.close()
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """The names, with a number after each that repeats an earlier one: id, id_2."""
-    taken, result = set(names), dict[str, None]()
-    for name in names:
-        if name in result:
-            name = next(new for new in (f"{name}_{i}" for i in count(2)) if new not in taken and new not in result)
-        result[name] = None
-    return list(result)
 
 
 def write_table(file: IO[bytes], suffix: str, names: Sequence[str], blocks: Iterable[Columns]) -> None:

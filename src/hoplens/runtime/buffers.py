@@ -27,11 +27,18 @@ def row_major(matrix: NDArray[Any], dtype: DTypeLike, threads: int | None = None
     """The matrix as C-contiguous `dtype`: itself if it is that already, else a copy."""
     if matrix.dtype == dtype and matrix.flags.c_contiguous and matrix.flags.aligned:
         return matrix
-    copy = empty(matrix.shape, dtype)
+    return copy_rows(matrix, empty(matrix.shape, dtype), threads)
+
+
+def copy_rows(matrix: Any, out: NDArray[Any], threads: int | None = None) -> NDArray[Any]:
+    """out[:] = matrix, which may be a sparse CSR, on several threads."""
+
+    def copy(part: slice) -> None:
+        out[part] = matrix[part] if isinstance(matrix, np.ndarray) else matrix[part].toarray()
+
     # Blocks that stay in cache make the copy of a column-major matrix several times faster.
-    rows = max((1 << 17) // max(matrix.shape[1], 1), 64)
-    parallel_map(lambda part: np.copyto(copy[part], matrix[part]), spans(len(matrix), rows), threads)
-    return copy
+    parallel_map(copy, spans(len(out), max((1 << 17) // max(out.shape[1], 1), 64)), threads)
+    return out
 
 
 def take_rows(values: NDArray[Any], rows: NDArray[Any], out: NDArray[Any], threads: int | None = None) -> NDArray[Any]:

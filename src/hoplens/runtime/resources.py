@@ -77,6 +77,12 @@ class Budget(NamedTuple):
             raise InputError(f"{what} needs at least {size_text(1.02 * (self.taken + size))} of memory, but {have}")
 
 
+def require_memory(size: float, what: str) -> None:
+    """Refuse a large allocation that cannot fit, before the system would end the process for it."""
+    if size > _LIBRARIES:
+        Budget.of().require(size, what)
+
+
 def require_disk(folder: Path, size: float, what: str) -> None:
     if size > (free := shutil.disk_usage(folder).free):
         raise InputError(f"{what} needs {size_text(size)} of disk in {folder}, but only {size_text(free)} are free")

@@ -10,10 +10,12 @@ from hoplens.data.frames import PandasFrame
 from hoplens.data.id_columns import parsed_ids
 from hoplens.data.matrix import is_sparse
 from hoplens.errors import InputError, shown
+from hoplens.graph.edges import Edges
 from hoplens.graph.ids import require_distinct
 from hoplens.io.edge_source import Contents, Request
 from hoplens.io.matrices import adjacency_edges, chosen_key
 from hoplens.io.options import ReadOptions
+from hoplens.io.points import option_points
 from hoplens.io.source import Source
 from hoplens.io.tables.table import Table
 
@@ -45,14 +47,28 @@ def edges(source: Source, request: Request) -> Contents:
     usual = [name for name in data.obsp if not name.endswith("distances")]
     key = chosen_key(source, data.obsp, usual, request.options.key, "graph in obsp")
     found = adjacency_edges(source, data.obsp[key].T, request.options)  # row i lists whom i hears
+    report = found.report.adding(f"{source.name}: took obsp[{shown(key)}] for the graph (`key=` picks another)")
+    return _with_cells(source, data, found.reporting(report))
+
+
+def points(source: Source, options: ReadOptions) -> Contents:
+    data = _load(source)
+    matrices = {"X": data.X, **data.obsm}
+    key = chosen_key(source, matrices, ["X_pca" if "X_pca" in matrices else "X"], options.key, "matrix of coordinates")
+    found = option_points(matrices[key], parsed_ids(data.obs_names, source.name), options)
+    edges = found.edges()
+    report = edges.report.adding(f"{source.name}: took {shown(key)} for the coordinates (`key=` picks another)")
+    return _with_cells(source, data, edges.reporting(report))._replace(points=found)
+
+
+def _with_cells(source: Source, data: Any, found: Edges) -> Contents:
     ids = parsed_ids(data.obs_names, source.name)
     require_distinct(ids, source.name)
     frame = PandasFrame(data.obs)
     others = [i for i, name in enumerate(frame.names) if str(name).casefold() != "id"]
     names = ["id", *(str(frame.names[i]) for i in others)]
     table = Table.of(source.name, names, [from_texts(list(data.obs_names)), *map(frame.arrow, others)], "cell")
-    report = found.report.adding(f"{source.name}: took obsp[{shown(key)}] for the graph (`key=` picks another)")
-    return Contents(found._replace(ids=ids, report=report), table, _x(data), [str(name) for name in data.var_names])
+    return Contents(found._replace(ids=ids), table, _x(data), [str(name) for name in data.var_names])
 
 
 def features(source: Source, options: ReadOptions) -> Any:
