@@ -6,6 +6,7 @@ import sys
 ALL = [
     "one_round",
     "reading",
+    "hop_features",
     "choosing",
     "explorer",
     "layers",
