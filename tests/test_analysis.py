@@ -6,7 +6,7 @@ import reference
 from scipy import sparse
 
 import hoplens as hl
-from hoplens.analysis import probe
+from hoplens.learn import probe
 
 
 def case(seed, columns=2):

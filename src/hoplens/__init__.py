@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hoplens.analysis.choose import choose_rounds
+    from hoplens.learn.choose import choose_rounds
     from hoplens.analysis.diagnose import diagnose
     from hoplens.analysis.limit import limit
     from hoplens.analysis.local import explain, influence
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Graph": "graph.graph",
     "InputError": "errors",
-    "choose_rounds": "analysis.choose",
+    "choose_rounds": "learn.choose",
     "convert": "io.convert",
     "diagnose": "analysis.diagnose",
     "effective_rank": "analysis.measures",

@@ -38,7 +38,7 @@ def diagnose(
     json: Json = False,
 ) -> None:
     """Measure how fast the values blur, and say how many rounds to use. With --label, labels decide."""
-    from hoplens.analysis.choose import can_cross_validate, choose_rounds
+    from hoplens.learn.choose import can_cross_validate, choose_rounds
     from hoplens.analysis.diagnose import diagnose as measure
     from hoplens.engine.rule import checked_rule
 

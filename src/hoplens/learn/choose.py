@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.analysis.denoise import GCV, HELD_OUT, NoChoice, denoising_errors
-from hoplens.analysis.probe import Probe
+from hoplens.learn.probe import Probe
 from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.features import features_of
