@@ -10,7 +10,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hoplens.learn.choose import choose_rounds
     from hoplens.analysis.diagnose import diagnose
     from hoplens.analysis.limit import limit
     from hoplens.analysis.local import explain, influence
@@ -24,7 +23,10 @@ if TYPE_CHECKING:
     from hoplens.io.convert import convert
     from hoplens.io.examples import example
     from hoplens.io.read import read, read_dataset, read_graph
+    from hoplens.learn.choose import choose_rounds
+    from hoplens.learn.fit import fit
     from hoplens.learn.hops import hop_features
+    from hoplens.learn.model import Model, load
 
 # Each name is imported at first use, so that `import hoplens` and `hoplens --help` are instant.
 _HOMES = {
@@ -40,6 +42,9 @@ _HOMES = {
     "explore": "explorer.explore",
     "history": "engine.propagate",
     "hop_features": "learn.hops",
+    "fit": "learn.fit",
+    "load": "learn.model",
+    "Model": "learn.model",
     "influence": "analysis.local",
     "limit": "analysis.limit",
     "propagate": "engine.propagate",
@@ -64,6 +69,9 @@ __all__ = [
     "explore",
     "history",
     "hop_features",
+    "fit",
+    "load",
+    "Model",
     "influence",
     "limit",
     "propagate",

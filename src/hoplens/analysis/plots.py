@@ -86,3 +86,20 @@ def plot_depths(runs: Sequence[Mapping[str, Any]], metric: str, best: int) -> Pl
         figure.axes[0].plot(places, [run["test_score"] for run in runs], "--", color=GREY, label="test")
     mark(figure.axes[0], depths.index(best), runs[depths.index(best)]["validation_score"], f"best: {best}")
     return figure
+
+
+def plot_leaderboard(entries: Sequence[Mapping[str, Any]], metric: str, blend_score: float) -> Plot:
+    """Each candidate's validation score, and its share in the blend."""
+    figure = Plot(figsize=(7.5, 1.5 + 0.32 * len(entries)), dpi=110, layout="constrained")
+    axes, scores = figure.add_subplot(), [blend_score, *(entry["validation_score"] for entry in entries)]
+    colours = [ORANGE, *(BLUE if entry["hops"] else GREY for entry in entries)]
+    shares = ["", *(f"  ({entry['weight']:.0%} of the blend)" if entry["weight"] else "" for entry in entries)]
+    bars = axes.barh(["the blend", *(entry["name"] for entry in entries)], scores, color=colours, height=0.65)
+    for bar, score, share in zip(bars, scores, shares, strict=True):
+        axes.annotate(f" {score:.3f}{share}", (max(score, 0), bar.get_center()[1]), va="center", fontsize=9)
+    axes.invert_yaxis()
+    axes.set_xlim(right=1.45 * max(*scores, 0.01))
+    axes.set_xticks([tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= min(1, axes.get_xlim()[1])])
+    axes.set_title(f"Validation {metric}; grey uses no graph", loc="left", fontsize=10.5)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure

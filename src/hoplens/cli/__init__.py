@@ -13,9 +13,10 @@ from hoplens.cli.diagnose import diagnose
 from hoplens.cli.explore import explore
 from hoplens.cli.features import features
 from hoplens.cli.info import info
-from hoplens.cli.networks import predict, train
+from hoplens.cli.predict import predict
 from hoplens.cli.propagate import propagate
 from hoplens.cli.terminal import note
+from hoplens.cli.train import train
 from hoplens.errors import InputError
 
 app = typer.Typer(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import Annotated, Any, cast
 
 from typer import Option
@@ -37,20 +38,20 @@ def diagnose(
     threads: Threads = None,
     json: Json = False,
 ) -> None:
-    """Measure how fast the values blur, and say how many rounds to use. With --label, labels decide."""
-    from hoplens.learn.choose import can_cross_validate, choose_rounds
+    """Measure how fast the values blur, and say how many rounds to use. With --label: whether the graph helps."""
     from hoplens.analysis.diagnose import diagnose as measure
     from hoplens.engine.rule import checked_rule
+    from hoplens.learn.choose import can_cross_validate, choose_rounds
 
     rule, path = checked_rule(aggregate, restart, include_self, keep_known), inputs.output(plot, ".png", ".svg", ".pdf")
-    dataset = inputs.load(task=task)
+    dataset = inputs.load(task=task, keep_text=inputs.label is not None)
     graph, choice = dataset.graph, None
     options: dict[str, Any] = {"rounds": rounds, "seed": seed, **rule.keywords()}
     with progress("measuring", 2 * rounds + 1) as advance:
         if inputs.label is not None:
             labels, split = dataset.labels_and_split()
             choice = choose_rounds(
-                graph, dataset.features(), labels, split, task=cast(Any, task), progress=advance, **options
+                graph, dataset.all_features(), labels, split, task=cast(Any, task), progress=advance, **options
             )
         elif dataset.x is not None and graph.num_edges and can_cross_validate(rule, rounds):
             choice = choose_rounds(graph, dataset.x, progress=advance, **options)
@@ -58,13 +59,15 @@ def diagnose(
         rate = result.rate
     for line in (*result.notes, *(choice.notes if choice else ())):
         note(f"note: {line}")
-    if inputs.label is None and dataset.labels is not None and dataset.x is not None:
-        note("note: the nodes have labels; with --label label they choose the rounds")
+    if inputs.label is None and dataset.labels is not None:
+        note("note: the nodes have labels; with --label label they say whether the graph helps")
     if path:
         save_plot(result.plot(choice), path)
     if json:
         fields = ("metric", "scores", "validation_score", "test_score", "no_graph_score", "guess_score")
         chosen = {"best_rounds": choice and choice.rounds, **{name: getattr(choice, name, None) for name in fields}}
+        chosen |= {"graph_helps": choice and choice.graph_helps, "best_hops": choice and choice.hops}
+        chosen["verdict"] = asdict(choice.verdict) if choice and choice.verdict else None
         sizes = {"nodes": graph.num_nodes, "edges": graph.num_edges}
         print_json({**sizes, **result.by_round(), "rounds_to": result.rounds_to, "rate": rate, **chosen})
         return
@@ -87,5 +90,5 @@ def diagnose(
         )
     if rate is not None:
         say(f"The graph's rate is {rate:.4f}: a plain round keeps that share of its slowest pattern.")
-    for line in choice.advice() if choice else ():
+    for line in ["", *choice.advice()] if choice else ():
         say(line)

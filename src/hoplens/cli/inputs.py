@@ -26,11 +26,15 @@ KeepKnown = Annotated[bool, Option("--keep-known", help="Hold the known values, 
 Memory = Annotated[str | None, Option(metavar="SIZE", help="A cap such as 4GB. [default: what is available]")]
 Task = Annotated[str | None, Option(metavar="KIND", help="Whether the labels are classes or numbers.")]
 Values = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Write .csv, .parquet or .npy.")]
+Predictions = Annotated[
+    str | None, Option("--output", "-o", metavar="FILE", help="Write the predictions: .csv or .parquet.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="Where networks run: cpu, cuda or cuda:N.")]
 PlotFile = Annotated[str | None, Option(metavar="FILE", help="Draw the result: .png, .svg or .pdf.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds everything that is random.")]
 
 
-def _text(metavar: str, help: str) -> Any:
+def text_option(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=help, show_default=False)
 
 
@@ -39,39 +43,49 @@ class Inputs:
     edges: Annotated[
         str | None, Argument(metavar="[EDGES]", help="An edge list or graph file; - is standard input.")
     ] = None
-    nodes: Annotated[str | None, _text("TABLE", "A table with a row for each node, joined by id.")] = None
-    features: Annotated[str | None, _text("MATRIX", "Features as .npy or sparse .npz, in the table's order.")] = None
+    nodes: Annotated[str | None, text_option("TABLE", "A table with a row for each node, joined by id.")] = None
+    features: Annotated[str | None, text_option("MATRIX", "Features as .npy or sparse .npz, in the table's order.")] = (
+        None
+    )
     example: Annotated[
-        str | None, _text("NAME", "six-nodes, two-hubs, karate, path, barbell, grid or two-components.")
+        str | None, text_option("NAME", "six-nodes, two-hubs, karate, path, barbell, grid or two-components.")
     ] = None
     directed: Annotated[bool, Option("--directed", help="Only an edge's target receives.")] = False
     shape: Annotated[
-        str | None, _text("KIND", "What the table is: edges, matrix, lists or points. [default: as it shows]")
+        str | None, text_option("KIND", "What the table is: edges, matrix, lists or points. [default: as it shows]")
     ] = None
     bipartite: Annotated[
         bool | None, Option(help="Whether the two ends are two kinds of node, with ids of their own.")
     ] = None
-    knn: Annotated[int | None, _text("K", "Join each point to its K nearest. [default: 15]")] = None
-    radius: Annotated[float | None, _text("R", "Join the points within this distance instead.")] = None
-    coordinates: Annotated[str | None, _text("A,B", "The points' coordinates. [default: every numeric column]")] = None
-    metric: Annotated[str | None, _text("NAME", "euclidean, cosine or haversine (degrees, and km).")] = None
-    source: Annotated[str | None, _text("COLUMN", "The edge list's column of senders.")] = None
-    target: Annotated[str | None, _text("COLUMN", "The edge list's column of receivers.")] = None
-    weight: Annotated[str | None, _text("COLUMN", "The column of edge weights. [default: weight]")] = None
+    knn: Annotated[int | None, text_option("K", "Join each point to its K nearest. [default: 15]")] = None
+    radius: Annotated[float | None, text_option("R", "Join the points within this distance instead.")] = None
+    coordinates: Annotated[
+        str | None, text_option("A,B", "The points' coordinates. [default: every numeric column]")
+    ] = None
+    metric: Annotated[str | None, text_option("NAME", "euclidean, cosine or haversine (degrees, and km).")] = None
+    source: Annotated[str | None, text_option("COLUMN", "The edge list's column of senders.")] = None
+    target: Annotated[str | None, text_option("COLUMN", "The edge list's column of receivers.")] = None
+    weight: Annotated[str | None, text_option("COLUMN", "The column of edge weights. [default: weight]")] = None
     unweighted: Annotated[bool, Option("--unweighted", help="Ignore edge weights.")] = False
     text_ids: Annotated[bool, Option("--text-ids", help="Take ids as spelled: 7.0 is not 7, and NA is an id.")] = False
     header: Annotated[bool | None, Option(help="Whether the edge list starts with a header.")] = None
     nodes_header: Annotated[bool | None, Option(help="Whether the node table starts with a header.")] = None
-    id: Annotated[str | None, _text("COLUMN", "The node table's ids. [default: id, or the column that matches]")] = None
-    columns: Annotated[str | None, _text("A,B", "The features to use. [default: every numeric column]")] = None
-    label: Annotated[str | None, _text("COLUMN", "The node table's labels, which are never features.")] = None
-    split: Annotated[str | None, _text("COLUMN", "The column that says train, val or test. [default: split]")] = None
-    unlabelled: Annotated[str | None, _text("A,B", "The labels that mean 'no label', such as -1.")] = None
+    id: Annotated[
+        str | None, text_option("COLUMN", "The node table's ids. [default: id, or the column that matches]")
+    ] = None
+    columns: Annotated[str | None, text_option("A,B", "The features to use. [default: every numeric column]")] = None
+    label: Annotated[str | None, text_option("COLUMN", "The node table's labels, which are never features.")] = None
+    split: Annotated[str | None, text_option("COLUMN", "The column that says train, val or test. [default: split]")] = (
+        None
+    )
+    unlabelled: Annotated[str | None, text_option("A,B", "The labels that mean 'no label', such as -1.")] = None
     encoding: Annotated[str, Option(metavar="NAME", help="The encoding of text files.")] = "utf-8"
-    decimal: Annotated[str | None, _text("MARK", "The decimal mark, . or , where the file does not show it.")] = None
-    sheet: Annotated[str | None, _text("NAME", "The xlsx sheet of the edge list.")] = None
-    nodes_sheet: Annotated[str | None, _text("NAME", "The xlsx sheet of the node table.")] = None
-    key: Annotated[str | None, _text("NAME", "Which matrix to read, of a .mat, .h5ad or .npz file.")] = None
+    decimal: Annotated[str | None, text_option("MARK", "The decimal mark, . or , where the file does not show it.")] = (
+        None
+    )
+    sheet: Annotated[str | None, text_option("NAME", "The xlsx sheet of the edge list.")] = None
+    nodes_sheet: Annotated[str | None, text_option("NAME", "The xlsx sheet of the node table.")] = None
+    key: Annotated[str | None, text_option("NAME", "Which matrix to read, of a .mat, .h5ad or .npz file.")] = None
 
     def options(self) -> dict[str, Any]:
         """The keywords of `read_dataset`, without the files."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.features import optional_features
-from hoplens.data.matrix import Features, is_sparse
+from hoplens.data.matrix import Features, is_sparse, numbered_columns
 from hoplens.errors import InputError, examples
 from hoplens.graph.graph import Graph
 
@@ -33,6 +33,11 @@ class Dataset:
     labels: NDArray[Any] | None = None
     split: NDArray[Any] | None = None
     texts: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def has_names(self) -> bool:
+        """False for a matrix, whose columns are only numbered."""
+        return self.x is None or self.columns != numbered_columns(self.x)
 
     def padded(self) -> Dataset:
         """With rows of missing values for the nodes that only the edges name."""
@@ -58,7 +63,7 @@ class Dataset:
     def all_features(self) -> Features:
         """The numbers, if there are any, and the text columns, under their names."""
         features = optional_features(self.graph, self.x)
-        return features._replace(names=self.columns, texts=self.texts)
+        return features._replace(names=self.columns if self.has_names else None, texts=self.texts)
 
     def labels_and_split(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """The labels, which must exist, and the split if there is one."""

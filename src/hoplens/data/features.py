@@ -45,6 +45,8 @@ def features_of(
     if type(graph) is not Graph:
         graph, x = unpacked(graph, x)
     if type(x) is not np.ndarray:
+        if isinstance(x, Features):  # it has passed the gate before
+            return x._replace(values=_matrix(x.values, form, threads)[0])
         if x is None:
             raise InputError("there are no features: pass x, with a row for each node")
         if is_table(x):
@@ -64,8 +66,6 @@ def optional_features(graph: Graph, x: Any, without: Collection[Any] = ()) -> Fe
     """All that a model can use: sparse features stay so, text is kept, and x may be None."""
     if x is None:
         return Features(graph, np.empty((graph.num_nodes, 0)), names=[])
-    if isinstance(x, Features):
-        return x
     return features_of(graph, x, form="sparse", keep_text=True, without=without)
 
 

@@ -42,13 +42,13 @@ def indicator_names(categories: Categories) -> list[str]:
 
 
 def write_indicators(texts: Texts, categories: Categories, out: NDArray[Any]) -> None:
-    """Fill `out`, which has a column for each indicator. An empty cell is missing in all those of its column."""
+    """Fill `out`, which has a column for each indicator. An empty cell, or a value with none, is missing in all."""
     first = 0
     for name, values in categories.items():
         cells, block = texts[name].tolist(), out[:, first : first + len(values)]
         places = {value: i for i, value in enumerate(values)}
         other = places.get(None, -1)
-        codes = np.fromiter((places.get(cell, other) for cell in cells), np.intp, len(cells))
+        codes = np.fromiter((-1 if cell is None else places.get(cell, other) for cell in cells), np.intp, len(cells))
         block[:] = codes[:, None] == np.arange(len(values))
-        block[np.fromiter((cell is None for cell in cells), bool, len(cells))] = np.nan
+        block[codes < 0] = np.nan
         first += len(values)

@@ -50,6 +50,13 @@ def given_parts(split: Any, by_node: ByNode) -> Parts:
     return parts
 
 
+def without_test_labels(labels: NDArray[Any] | None, split: Any, by_node: ByNode) -> NDArray[Any] | None:
+    """Labels as a file gives them, with None for the test nodes."""
+    if labels is None or split is None:
+        return labels
+    return np.where(given_parts(split, by_node) == TEST, np.array(None), labels)
+
+
 def deal(rows: NDArray[Any], groups: NDArray[Any], pattern: list[int], parts: Parts, rng: np.random.Generator) -> None:
     """Deal the rows of each group out to the parts of `pattern` in turn, in a random order."""
     rows = rng.permutation(rows)

@@ -14,6 +14,7 @@ from hoplens.data.splits import NO_PART, TEST, TRAIN, VALIDATION, deal, given_pa
 from hoplens.errors import InputError, counted, examples, shown, whole_number
 
 Rows = NDArray[np.intp]
+_RESAMPLES = 300
 _UNBALANCED = 2 / 3  # the share of the commonest class from which accuracy says little
 
 
@@ -42,6 +43,21 @@ class Supervision:
             return float(right.mean())
         counts = np.bincount(truth)
         return float(np.mean(np.bincount(truth, right)[counts > 0] / counts[counts > 0]))
+
+    def resampled_scores(self, outputs: NDArray[Any], rows: Rows) -> NDArray[np.float64]:
+        """The scores on bootstrap samples of `rows`. The samples are always the same, so two models' scores pair up."""
+        rng = np.random.default_rng(0)
+        samples = (
+            rng.integers(0, len(rows), len(rows)) for _ in range(min(_RESAMPLES, max(4_000_000 // len(rows), 30)))
+        )
+        if self.metric == "accuracy":
+            right = outputs.argmax(axis=1) == self.targets[rows]
+            return np.array([right[sample].mean() for sample in samples])
+        return np.array([self.score(outputs[sample], rows[sample]) for sample in samples])
+
+    def standard_error(self, resampled: NDArray[np.float64], count: int) -> float:
+        """Of a score or a difference on `count` nodes. A few nodes that all agree still leave doubt."""
+        return float(np.hypot(resampled.std(), 1 / count))
 
     def guess_score(self, rows: Rows) -> float:
         """The score of always guessing the commonest class of the training nodes, or their mean."""
@@ -113,10 +129,15 @@ def supervision(by_node: ByNode, labels: Any, split: Any, *, task: Task | None, 
         return Supervision(targets, None, train, validation, test, "R squared", all_notes)
     if len(found.values) < 2:
         raise InputError(f"the labels need two classes or more; received only {examples(found.values)}")
-    metric = "accuracy"
-    if np.bincount(found.codes[train]).max() >= _UNBALANCED * len(train):
-        metric = "ROC AUC" if len(found.values) == 2 else "balanced accuracy"
-    return Supervision(found.codes, found.values, train, validation, test, metric, all_notes)
+    # A class that only test nodes have must not shape a model. It gets the number after the last.
+    seen = np.unique(found.codes[labelled & (parts != TEST)])
+    seen = seen if len(seen) > 1 else np.arange(len(found.values))
+    numbers = np.append(np.full(len(found.values), len(seen)), -1)
+    numbers[seen] = np.arange(len(seen))
+    targets, metric = numbers[found.codes], "accuracy"
+    if np.bincount(targets[train]).max() >= _UNBALANCED * len(train):
+        metric = "ROC AUC" if len(seen) == 2 else "balanced accuracy"
+    return Supervision(targets, [found.values[i] for i in seen], train, validation, test, metric, all_notes)
 
 
 def targets_for(classes: list[Any] | None, labels: Any, by_node: ByNode) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from hoplens.data.arrow import from_numpy, from_texts, is_text
+from hoplens.data.prediction import Prediction
 from hoplens.graph.ids import Ids
 from hoplens.io.output import replacing
 from hoplens.io.tables.spreadsheet import guarded
@@ -78,3 +79,10 @@ def write_values(path: Path, ids: Ids, values: NDArray[Any], names: Sequence[str
             np.save(file, values)
         else:
             write_table(file, path.suffix, ["id", *names], value_blocks(ids, values))
+
+
+def write_prediction(path: Path, prediction: Prediction) -> None:
+    names, columns = prediction.columns()
+    blocks = ([column[part] for column in columns] for part in spans(len(prediction.ids), 1 << 16) or [slice(0)])
+    with replacing(path) as partial, partial.open("wb") as file:
+        write_table(file, path.suffix, names, blocks)

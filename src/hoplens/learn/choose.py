@@ -9,52 +9,88 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.analysis.denoise import GCV, HELD_OUT, NoChoice, denoising_errors
-from hoplens.learn.probe import Probe
+from hoplens.analysis.denoise import GCV, NoChoice, denoising_errors
 from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
-from hoplens.data.features import features_of
+from hoplens.data.features import features_of, optional_features
 from hoplens.data.labels import Task
-from hoplens.data.matrix import Features, refuse_infinite
+from hoplens.data.matrix import Features
+from hoplens.data.schema import Schema
 from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.engine.aggregates import AggregateName
-from hoplens.engine.rounds import Progress, Rounds
+from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number
 from hoplens.graph.graph import Graph
+from hoplens.learn.probe import Probe, smoothed
+from hoplens.learn.verdict import Verdict, judge
+from hoplens.learn.view import View
 
 
 @dataclass(frozen=True, repr=False)
 class Choice:
+    """What `choose_rounds` returns. Printing it gives the advice in words.
+
+    Attributes:
+        rounds: the rounds of smoothing that should replace x; None where nothing sound can be said, or there is no x.
+        scores: of round 0, 1, ...: on the validation nodes, or without labels an error, for which lower is better.
+        metric: the name of the scores.
+        notes: what was assumed.
+        test_score: that of the chosen round, on the test nodes.
+        no_graph_score: that of round 0.
+        guess_score: that of always guessing the commonest class, or the mean.
+        verdict: with labels, the evidence on whether the graph helps.
+    """
+
     rounds: int | None
-    scores: NDArray[np.float64]  # of round 0, 1, ...: on the validation nodes, or the GCV error (lower is better)
+    scores: NDArray[np.float64]
     metric: str
     notes: tuple[str, ...]
-    test_score: float | None = None  # this and the next two are on the test nodes
+    test_score: float | None = None
     no_graph_score: float | None = None
-    guess_score: float | None = None  # of always guessing the commonest class, or the mean
+    guess_score: float | None = None
+    verdict: Verdict | None = None
 
     @property
     def validation_score(self) -> float | None:
-        return None if self.metric in (GCV, HELD_OUT) else float(self.scores[self.rounds])
+        """That of the chosen round."""
+        return None if self.verdict is None or self.rounds is None else float(self.scores[self.rounds])
+
+    @property
+    def graph_helps(self) -> bool | None:
+        """Whether hop features beat the nodes' own; None where the labels are too few to tell, or there are none."""
+        return self.verdict.helps if self.verdict else None
+
+    @property
+    def hops(self) -> int | None:
+        """How far to look when own and neighbours' values stand side by side; None without labels."""
+        return self.verdict.hops if self.verdict else None
 
     def advice(self) -> list[str]:
-        """The choice and its evidence, in words."""
+        """Return the choice and its evidence, in words."""
+        lines = self.verdict.lines() if self.verdict else []
         if self.rounds is None:
-            return []
+            return lines
         rounds = counted(self.rounds, "round")
-        if self.metric in (GCV, HELD_OUT):
-            lines = [
+        if self.verdict is None:
+            method = "generalised cross-validation" if self.metric == GCV else "from columns held out of the graph"
+            lines += [
                 f"If the values are a smooth signal plus independent noise, use {rounds} to remove the noise.",
-                "This is generalised cross-validation: it cannot choose 0 rounds, or tell whether smoothing helps.",
+                f"This is {method}: it cannot choose 0 rounds, or tell whether smoothing helps.",
             ]
+        elif self.rounds:
+            lines.append(
+                f"To smooth the values, use {rounds} "
+                f"(validation {self.metric} {self.validation_score:.3f}, from {self.scores[0]:.3f})."
+            )
         else:
-            verdict = f"Use {rounds}" if self.rounds else "Use 0 rounds: the graph does not help here"
-            lines = [f"{verdict} (validation {self.metric} {self.validation_score:.3f})."]
+            instead = " Keep them, and add hop features." if self.graph_helps else ""
+            lines.append(f"Do not smooth the values: no round clearly beats round 0 in a linear model.{instead}")
         if self.test_score is not None:
             guess = "the mean" if self.metric == "R squared" else "the commonest class"
+            unsmoothed = f"; at round 0 {self.no_graph_score:.3f}" if self.rounds else ""
             lines.append(
-                f"Test {self.metric}: {self.test_score:.3f}; with no graph {self.no_graph_score:.3f}; "
+                f"That linear model's test {self.metric}: {self.test_score:.3f}{unsmoothed}; "
                 f"always guessing {guess} {self.guess_score:.3f}."
             )
         if 0 < self.rounds == len(self.scores) - 1:
@@ -80,11 +116,11 @@ def choose_rounds(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Choice:
-    """Choose how many rounds to pass, up to `rounds`.
+    """Say whether the graph helps, how far to look, and how many rounds of smoothing to pass.
 
-    With labels, a ridge regression is fitted to each round's values on the training nodes, and the
-    validation nodes choose. Without, generalised cross-validation chooses the round that best removes
-    independent noise:  mean((x - P^k x)^2) / (1 - trace(P^k) / n)^2.
+    With labels, the same learner is fitted with and without hop features; and a ridge regression is fitted to each
+    round's values. The validation nodes decide both. Without labels, cross-validation chooses the round that best
+    removes independent noise:  mean((x - P^k x)^2) / (1 - trace(P^k) / n)^2.
 
     >>> import hoplens as hl
     >>> graph, x = hl.example("barbell")
@@ -92,21 +128,31 @@ def choose_rounds(
     1
 
     Args:
-        labels: classes or numbers, None or NaN for an unlabelled node: a vector that follows the rows of x,
-            or a dict or pandas Series by id. A column of x that has the name of the labels is no feature.
-        split: "train", "val", "test" or nothing for each node, in the same forms; or a dict from those
-            three words to masks or lists of ids. The default is a seeded 60/20/20 split within each class.
-        task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the features. With labels they may hold text and gaps, or be None.
+        labels: classes or numbers, as for `fit`.
+        split: the training, validation and test nodes, as for `fit`.
+        rounds: the most rounds to try.
+        aggregate: as for `propagate`, like the next three. They shape the smoothing, not the verdict.
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True lets only the gaps change.
+        task: "classes" or "numbers"; by default as the labels show.
+        seed: for the default split, the folds and the probes.
+        progress: called with each amount of rounds done.
+
+    Returns:
+        The choice, with `.graph_helps`, `.hops`, `.rounds` and the scores behind them.
     """
     rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
     graph, x = unpacked(graph, x)
-    features = features_of(graph, x, without=own_columns(labels, split))
-    if not features.values.size:
-        raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
     if labels is not None:
-        return _by_labels(
-            features, rule, rounds, supervision(ByNode(features, x), labels, split, task=task, seed=seed), progress
-        )
+        features = optional_features(graph, x, own_columns(labels, split))
+        known = supervision(ByNode(features, x), labels, split, task=task, seed=seed)
+        return _by_labels(features, rule, rounds, known, seed, progress)
+    features = features_of(graph, x, form="sparse")
+    if 0 in features.values.shape:
+        raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
     if split is not None or task is not None:
         raise InputError("`split=` and `task=` have no effect without labels")
     if not features.graph.num_edges:
@@ -124,21 +170,34 @@ def can_cross_validate(rule: Rule, rounds: int) -> bool:
     return rule.aggregate.has_closed_limit and rule.start_share < 1 and rounds > 0
 
 
-def _by_labels(features: Features, rule: Rule, rounds: int, labels: Supervision, progress: Progress | None) -> Choice:
-    refuse_infinite(features)
-    probe = Probe(labels, features.values)
-    steps = chain([features.values], Rounds(features, rule, progress=progress).each(rounds))
-    scores, tests = np.array([probe.scores(h) for h in steps]).T
+def _by_labels(
+    features: Features, rule: Rule, rounds: int, labels: Supervision, seed: int, progress: Progress | None
+) -> Choice:
+    schema, text_notes = Schema.of(features)
+    view = View(features, schema, None, seed)
+    verdict, notes = judge(view, labels), (*labels.notes, *text_notes)
+    if not schema.width:
+        return Choice(None, np.full(rounds + 1, np.nan), labels.metric, notes, verdict=verdict)
+    steps = smoothed(features, view, rule, rounds, len(labels.train), progress)
+    start = next(steps)
+    probe = Probe(labels, start, keeps_scale=start.shape[1] != schema.width)
+    scores, tests = np.array([probe.scores(h) for h in chain([start], steps)]).T
     # The best of many tries is partly luck. So take the fewest rounds that come within half a standard error
     # of it, and none unless it beats round 0 by a whole one.
     top = scores.max()
     error = (max(top, 0.01) * max(1 - top, 0) / len(labels.validation)) ** 0.5
     best = 0 if scores[0] >= top - error else int(np.argmax(scores >= top - error / 2))
-    notes = labels.notes
     if scores[best] < top:
         notes += (f"round {scores.argmax()} scored {top:.3f} on validation, which is too close to tell apart",)
     if not len(labels.test):
-        return Choice(best, scores, labels.metric, (*notes, "there are no labelled test nodes"))
+        return Choice(best, scores, labels.metric, (*notes, "there are no labelled test nodes"), verdict=verdict)
     return Choice(
-        best, scores, labels.metric, notes, float(tests[best]), float(tests[0]), labels.guess_score(labels.test)
+        rounds=best,
+        scores=scores,
+        metric=labels.metric,
+        notes=notes,
+        test_score=float(tests[best]),
+        no_graph_score=float(tests[0]),
+        guess_score=labels.guess_score(labels.test),
+        verdict=verdict,
     )

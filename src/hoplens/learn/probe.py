@@ -1,58 +1,59 @@
-"""The linear probe: centred ridge regression, for all penalties from one decomposition."""
+"""The linear probe: how well a ridge regression reads the labels from each round's values."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.matrix import Matrix
+from hoplens.data.matrix import Features, Matrix, as_array, is_sparse
 from hoplens.data.supervision import Supervision
+from hoplens.engine.rounds import Progress, Rounds
+from hoplens.engine.rule import Rule
+from hoplens.learn.ridge import PENALTIES, ridge
+from hoplens.learn.view import View
 
-PENALTIES = 10.0 ** np.arange(2, -4.5, -1)  # times the mean of the training rows' squared singular values
-_EXACT_SIZE = 800  # with more rows and more columns than this, solve within a Krylov subspace
-_KRYLOV_STEPS, _KRYLOV_SIZE = 24, 600
-
-
-def _krylov_basis(x: Matrix, start: Matrix) -> tuple[Matrix, Matrix]:
-    """An orthonormal basis Q of the span of start, (X'X) start, ..., and XQ. It serves every penalty."""
-    basis, images, block = np.empty((x.shape[1], 0), x.dtype), [], start
-    for _ in range(min(_KRYLOV_STEPS, max(_KRYLOV_SIZE // start.shape[1], 4))):
-        size = np.linalg.norm(block)
-        for _ in range(2):
-            block = block - basis @ (basis.T @ block)
-        directions, lengths, _ = np.linalg.svd(block, full_matrices=False)
-        block = directions[:, lengths > 1e-5 * size]
-        if not block.shape[1]:
-            break
-        basis = np.hstack([basis, block])
-        images.append((block.T @ x.T).T)
-        block = (images[-1].T @ x).T
-    return basis, np.hstack([np.empty((len(x), 0), x.dtype), *images])
+_EXACT_SIZE = 800  # with more training rows and more columns than this, the probe reads their components
+_MOST_DENSE = 20_000_000  # values of sparse features
 
 
-def ridge(x: Matrix, y: Matrix) -> Matrix:
-    """For centred x and y, the coefficients for each of PENALTIES: columns x penalties x outputs."""
-    unit = float(np.einsum("ij,ij->i", x, x).sum(dtype=np.float64)) / min(x.shape) or 1.0
-    basis = None
-    if min(x.shape) > _EXACT_SIZE:
-        basis, x = _krylov_basis(x, (y.T @ x).T)
-    dual = len(x) < x.shape[1]
-    squares, vectors = np.linalg.eigh((x @ x.T if dual else x.T @ x).astype(np.float64))
-    projected = vectors.T @ (y if dual else x.T @ y)
-    shrunk = projected[:, None] / (np.maximum(squares, 0)[:, None] + unit * PENALTIES)[:, :, None]
-    solution = (vectors @ shrunk.reshape(len(squares), len(PENALTIES) * y.shape[1])).astype(x.dtype)
-    solution = x.T @ solution if dual else solution
-    return (solution if basis is None else basis @ solution).reshape(-1, len(PENALTIES), y.shape[1])
+def smoothed(
+    features: Features, view: View, rule: Rule, rounds: int, train: int, progress: Progress | None
+) -> Iterator[Matrix]:
+    """What the probe reads at round 0, 1, ...: the values, or where they are very many, their components."""
+    x, encoding = features.values, view.encoding
+    is_small = min(train, x.shape[1]) <= _EXACT_SIZE and not (is_sparse(x) and x.shape[0] * x.shape[1] > _MOST_DENSE)
+
+    def reduced(h: Any) -> Matrix:
+        plain = encoding.plain_values(h)
+        parts = [np.nan_to_num(plain) @ encoding.plain_basis if encoding.plain_basis.size else plain]
+        if len(encoding.words):
+            words = h if len(encoding.words) == h.shape[1] else h[:, encoding.words]
+            words = words if is_sparse(words) else np.nan_to_num(words)
+            parts.append(words.astype(np.float32) @ (encoding.word_basis * encoding.rarity[:, None]))
+        return np.hstack(parts)
+
+    def passed(start: Matrix) -> Iterator[Matrix]:
+        return chain([start], Rounds(features._replace(values=start, names=None), rule, progress=progress).each(rounds))
+
+    if is_small or not view.is_wide:
+        return chain([x := as_array(x)], Rounds(features._replace(values=x), rule, progress=progress).each(rounds))
+    if rule.aggregate.is_linear and not np.isnan(x.data if is_sparse(x) else x).any():
+        return passed(reduced(x))  # the round and the projection commute
+    return map(reduced, passed(as_array(x)))
 
 
 class Probe:
     """Fits the same labels to one set of features after another."""
 
-    def __init__(self, labels: Supervision, start: Matrix) -> None:
+    def __init__(self, labels: Supervision, start: Matrix, keeps_scale: bool) -> None:
         self._labels = labels
         spread = np.nan_to_num(np.fmax.reduce(start) - np.fmin.reduce(start))
+        if keeps_scale:  # components, of which the first are meant to count most
+            spread[:] = spread.max()
         self._scale = (1 / np.where(spread > 0, spread, 1)).astype(start.dtype)  # so that units do not matter
         known = labels.targets[labels.train]
         y = known[:, None] if labels.classes is None else known[:, None] == np.arange(len(labels.classes))

@@ -2,10 +2,8 @@
 
 from importlib.util import find_spec
 
-if not (find_spec("torch") and find_spec("safetensors")):
-    raise ModuleNotFoundError(
-        'this needs PyTorch and safetensors: in a clone of hoplens, run pip install ".[torch]"', name="torch"
-    )
+if not find_spec("torch"):
+    raise ModuleNotFoundError('this needs PyTorch: in a clone of hoplens, run pip install ".[torch]"', name="torch")
 
 from hoplens.nn.conv import GCNConv
 from hoplens.nn.functional import aggregate

@@ -25,6 +25,9 @@ def aggregate(
     *,
     aggregate: str = "mean",
     own_weight: float = 1.0,
+    include_self: bool = True,
+    rounds: int = 1,
+    restart: float = 0.0,
 ) -> Tensor:
     """One round of messages, with gradients for x and for `edge_weight`.
 
@@ -41,6 +44,17 @@ def aggregate(
         aggregate: "mean", "symmetric" or "sum".
         own_weight: what a node itself weighs, unless a loop says otherwise. With 0 it is left out.
     """
+    own_weight = own_weight if include_self else 0.0
+    h = x
+    for _ in range(rounds):
+        h = _one_round(h, graph, edge_weight, aggregate, own_weight)
+        h = h.lerp(x, restart) if restart else h
+    return h
+
+
+def _one_round(
+    x: Tensor, graph: Graph | Tensor, edge_weight: Tensor | None, aggregate: str, own_weight: float
+) -> Tensor:
     check_aggregate(aggregate)
     _check(x, graph, edge_weight, own_weight)
     # Half precision, as under autocast, is summed in float32.

@@ -1,51 +1,37 @@
-"""Features on their way into a network: checked, matched by name, scaled, and sparse where they can be."""
+"""Features on their way into a network: filled, scaled, and sparse where they can be."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hoplens.data.matrix import Features, is_sparse, refuse_infinite, refuse_missing
+from hoplens.data.matrix import is_sparse
 from hoplens.engine.moments import column_variances
-from hoplens.errors import InputError, examples, shown
-from hoplens.graph.graph import Graph
+from hoplens.errors import InputError, shown
 from hoplens.nn.sparse import SparseFeatures
 
 _SPARSE = 0.1  # the share of non-zero values below which features count as sparse
 
 
-class Inputs(NamedTuple):
-    graph: Graph
-    x: Any  # a dense or a CSR array
-    columns: list[str] | None  # None: they have no names
+def column_means(x: Any) -> NDArray[np.float64]:
+    """What fills a gap: its column's mean; of a sparse matrix, 0."""
+    if is_sparse(x):
+        return np.zeros(x.shape[1])
+    return np.nansum(x, axis=0, dtype=np.float64) / np.maximum(np.count_nonzero(x == x, axis=0), 1)
 
 
-def checked_inputs(features: Features, columns: Sequence[Any] | None, wanted: Sequence[str] | None = None) -> Inputs:
-    """Check the features. If both they and `wanted` have names, take those columns, in that order."""
-    graph, x = features.graph, features.values
-    x = x.astype(np.float64) if is_sparse(x) else x
-    columns = features.names if columns is None else columns
-    names = None if columns is None else [str(name) for name in columns]
-    if names is not None and len(names) != x.shape[1]:
-        raise InputError(f"there are {x.shape[1]} columns, and {len(names)} names for them")
-    if wanted is not None and names is not None and names != list(wanted):
-        places = {name: i for i, name in enumerate(names)}
-        if absent := [name for name in wanted if name not in places]:
-            raise InputError(f"the model needs the columns {examples(absent, 6)}; received {examples(names, 6)}")
-        x, names = x[:, [places[name] for name in wanted]], list(wanted)
-    if not x.shape[1]:
-        raise InputError("a network needs at least one column of features")
-    if not np.isfinite(x.data if is_sparse(x) else x).all():
-        refuse_infinite(Features(graph, x, names=names))
-        refuse_missing(Features(graph, x, names=names), "a network")
-    if not is_sparse(x) and np.count_nonzero(x) < _SPARSE * x.size:
-        x = sparse.csr_array(x)
-    return Inputs(graph, x, names)
+def without_gaps(x: Any, fill: NDArray[np.float64]) -> Any:
+    """The features with their gaps filled: sparse if few values are not zero, else dense."""
+    if is_sparse(x):
+        x = x.astype(np.float64)
+        x.data = np.where(np.isnan(x.data), fill[x.indices], x.data)
+        return x
+    x = np.where(np.isnan(x), fill, x) if np.isnan(x).any() else x
+    return sparse.csr_array(x) if np.count_nonzero(x) < _SPARSE * x.size else x
 
 
 def column_scaling(x: Any, scaling: str) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -59,8 +45,6 @@ def column_scaling(x: Any, scaling: str) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def network_input(x: Any, shift: NDArray[Any], scale: NDArray[Any], scaling: str, device: torch.device) -> Any:
-    if x.shape[1] != len(shift):
-        raise InputError(f"the model was trained on {len(shift):,} columns; received {x.shape[1]:,}")
     if is_sparse(x) and shift.any():
         x = x.toarray()
     if scaling == "rows":

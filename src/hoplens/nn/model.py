@@ -1,139 +1,125 @@
-"""A trained network with all that it needs to predict, and its file.
-
-The file is safetensors. Its metadata has the format's `version`, a JSON `description`, and a SHA-256
-`checksum` of the description and the tensors.
-"""
+"""A trained GCN with all that it needs to predict."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.torch
 import torch
 from numpy.typing import NDArray
 
-from hoplens.data.features import features_of
-from hoplens.errors import InputError, shown
+from hoplens.data.containers import unpacked
+from hoplens.data.features import optional_features
+from hoplens.data.prediction import Prediction
+from hoplens.data.schema import Schema, with_names
+from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
-from hoplens.graph.ids import Ids
-from hoplens.io.output import checked_output, replacing
+from hoplens.io.model_file import Arrays, prefixed, read_model, under, write_model
 from hoplens.nn.gcn import GCN
-from hoplens.nn.inputs import checked_device, checked_inputs, network_input
+from hoplens.nn.inputs import checked_device, network_input, without_gaps
 from hoplens.nn.settings import Settings
 
-FORMAT, VERSION = "hoplens-model", 1
-_DESCRIBED = (
-    "columns",
-    "classes",
-    "label_scaling",
-    "directed",
-    "weighted",
-    "metric",
-    "validation_score",
-    "test_score",
-    "epochs",
-)
+_ARRAYS = ("fill", "shift", "scale")
 
 
-class Prediction(NamedTuple):
-    ids: Ids
-    labels: NDArray[Any]  # the likeliest class of each node, or its number
-    probabilities: NDArray[np.float32] | None  # nodes x classes
-    classes: list[Any] | None
-
-
-@dataclass(repr=False)
+@dataclass(repr=False, kw_only=True)
 class Model:
-    """What `fit` and `load` return."""
+    """What `hoplens.nn.fit` returns.
+
+    Attributes:
+        network: the `GCN`.
+        settings: how it was built and trained.
+        classes: the classes; None if it predicts a number.
+        metric: the name of the scores.
+        validation_score: its score on the validation nodes.
+        test_score: on the test nodes; None if there are none.
+        no_graph_validation_score: that of a network with the same settings that ignores the graph.
+        no_graph_score: that network's test score.
+        epochs: the epoch whose weights were kept.
+        notes: what was assumed.
+    """
 
     network: GCN
     settings: Settings
-    shift: NDArray[np.float64]
-    scale: NDArray[np.float64]
-    columns: list[str] | None
-    classes: list[Any] | None  # None: it predicts a number
-    label_scaling: Sequence[float]  # the mean and spread of such numbers
-    directed: bool  # this and the next: of the graph that it was trained on
-    weighted: bool
+    classes: list[Any] | None
     metric: str
     validation_score: float
     test_score: float | None
-    epochs: int  # the epoch whose weights were kept
-    notes: tuple[str, ...] = field(default=())
+    no_graph_validation_score: float | None = None
+    no_graph_score: float | None = None
+    epochs: int
+    notes: Sequence[str] = ()
+    schema: Schema
+    fill: NDArray[np.float64]  # this and the next two: for each column
+    shift: NDArray[np.float64]
+    scale: NDArray[np.float64]
+    label_scaling: Sequence[float]  # the mean and spread of labels that are numbers
+    directed: bool  # this and the next: of the graph that it was trained on
+    weighted: bool
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The names of the numeric columns that it reads."""
+        return self.schema.columns
 
     def __repr__(self) -> str:
         test = "" if self.test_score is None else f", test {self.test_score:.3f}"
+        test += "" if self.no_graph_score is None else f" (with no graph {self.no_graph_score:.3f})"
         return f"<Model: {self.settings.layers} layers; {self.metric}: validation {self.validation_score:.3f}{test}>"
 
     def inputs(self, graph: Graph, x: Any, columns: Sequence[str] | None = None) -> tuple[Any, Graph]:
-        """The arguments of `network` for these features."""
-        graph, x, _ = checked_inputs(features_of(graph, x, form="sparse"), columns, self.columns)
-        return network_input(
-            x, self.shift, self.scale, self.settings.scaling, next(self.network.parameters()).device
-        ), graph
+        """Return the arguments of `network` for a `graph` with features `x`, whose `columns` may be named."""
+        features = with_names(optional_features(*unpacked(graph, x)), columns)
+        values, device = without_gaps(self.schema.matrix(features), self.fill), next(self.network.parameters()).device
+        return network_input(values, self.shift, self.scale, self.settings.scaling, device), features.graph
 
-    def predict(self, graph: Graph, x: Any, *, columns: Sequence[str] | None = None) -> Prediction:
-        """Predict for every node of any graph. A table's columns are matched by name; `columns` names an array's."""
+    def predict(
+        self, graph: Graph, x: Any = None, labels: Any = None, *, columns: Sequence[str] | None = None
+    ) -> Prediction:
+        """Predict for every node of any graph.
+
+        Args:
+            graph: the graph that the model was trained on, or another.
+            x: its features. A table's columns are matched by name.
+            labels: a GCN reads none, and the result's `used_labels` says so.
+            columns: names for the columns of an array.
+
+        Returns:
+            The prediction.
+        """
         x, graph = self.inputs(graph, x, columns)
         with torch.no_grad():
             outputs = self.network.eval()(x, graph).cpu()
-        if self.classes is None:
-            return Prediction(
-                graph.ids, outputs[:, 0].double().numpy() * self.label_scaling[1] + self.label_scaling[0], None, None
-            )
-        labels = np.fromiter(self.classes, object)[outputs.argmax(dim=1).numpy()]
-        return Prediction(graph.ids, labels, outputs.softmax(dim=1).numpy(), self.classes)
+        mean, spread = self.label_scaling
+        outputs = outputs.double() * spread + mean if self.classes is None else outputs.softmax(dim=1)
+        return Prediction.of(graph.ids, outputs.numpy(), self.classes)
 
     def save(self, path: str | PathLike[str]) -> None:
-        tensors = {f"network.{name}": value.cpu().contiguous() for name, value in self.network.state_dict().items()}
-        tensors |= {"shift": torch.from_numpy(self.shift), "scale": torch.from_numpy(self.scale)}
-        described = {"settings": asdict(self.settings), **{name: getattr(self, name) for name in _DESCRIBED}}
-        description = json.dumps(
-            described, default=lambda value: value.item() if hasattr(value, "item") else str(value)
-        )
-        metadata = {
-            "format": FORMAT,
-            "version": str(VERSION),
-            "description": description,
-            "checksum": _checksum(description, tensors),
-        }
-        with replacing(checked_output(path)) as partial:
-            partial.write_bytes(safetensors.torch.save(tensors, metadata))
+        """Write the model to `path`, for `hoplens.load`. The file holds no pickle."""
+        description = {name: value for name, value in vars(self).items() if name not in ("network", *_ARRAYS)}
+        weights = {name: value.numpy(force=True) for name, value in self.network.state_dict().items()}
+        arrays = prefixed("network", weights) | {name: getattr(self, name) for name in _ARRAYS}
+        write_model(path, {**description, "kind": "gcn", "settings": asdict(self.settings)}, arrays)
 
 
-def _checksum(description: str, tensors: dict[str, torch.Tensor]) -> str:
-    digest = hashlib.sha256(description.encode())
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name}{list(tensor.shape)}".encode() + tensor.flatten().view(torch.uint8).numpy().tobytes())
-    return digest.hexdigest()
+def restored(description: dict[str, Any], arrays: Arrays, device: Any) -> Model:
+    settings = Settings(**description.pop("settings"))
+    with torch.device("meta"):  # draws no random numbers
+        network = settings.network(len(arrays["shift"]), len(description["classes"] or [None]))
+    network.load_state_dict(
+        {name: torch.tensor(value) for name, value in under("network", arrays).items()}, assign=True
+    )
+    description["schema"] = Schema(*description["schema"])
+    description |= {name: arrays[name] for name in _ARRAYS}
+    return Model(network=network.to(checked_device(device)).eval(), settings=settings, **description)
 
 
 def load(path: str | PathLike[str], *, device: Any = "cpu") -> Model:
-    """Read a model that `Model.save` or `hoplens train` wrote."""
-    try:
-        with safetensors.safe_open(str(path), "pt") as file:
-            metadata, names = file.metadata() or {}, file.keys()
-            tensors = {name: file.get_tensor(name).clone() for name in names}
-    except FileNotFoundError:
-        raise InputError(f"cannot read {path}: there is no such file") from None
-    except (OSError, safetensors.SafetensorError) as error:
-        raise InputError(f"{path} is damaged, or is not a model file: {error}") from None
-    if metadata.get("format") != FORMAT:
-        raise InputError(f"{path} is not a hoplens model")
-    if metadata.get("version") != str(VERSION):
-        raise InputError(f"{path} has the format version {shown(metadata.get('version'))}; a newer hoplens reads it")
-    if metadata.get("checksum") != _checksum(metadata.get("description", ""), tensors):
-        raise InputError(f"{path} is damaged: its checksum does not match")
-    described = json.loads(metadata["description"])
-    settings, shift, scale = Settings(**described.pop("settings")), tensors.pop("shift"), tensors.pop("scale")
-    with torch.device("meta"):  # draws no random numbers
-        network = settings.network(len(shift), len(described["classes"] or [None]))
-    network.load_state_dict({name.removeprefix("network."): value for name, value in tensors.items()}, assign=True)
-    return Model(network.to(checked_device(device)).eval(), settings, shift.numpy(), scale.numpy(), **described)
+    """Return the GCN that was saved at `path`, on `device`. `hoplens.load` reads any model."""
+    description, arrays = read_model(path)
+    if description.pop("kind") != "gcn":
+        raise InputError(f"{path} holds a blend, not a GCN; hoplens.load reads it")
+    return restored(description, arrays, device)

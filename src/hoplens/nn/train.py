@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from hoplens.data.by_node import ByNode
-from hoplens.data.features import features_of
+from hoplens.data.containers import unpacked
+from hoplens.data.features import optional_features
 from hoplens.data.labels import Task
 from hoplens.data.matrix import is_sparse
+from hoplens.data.schema import Schema, with_names
 from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
 from hoplens.nn.gcn import GCN
-from hoplens.nn.inputs import checked_device, checked_inputs, column_scaling, network_input
+from hoplens.nn.inputs import checked_device, column_means, column_scaling, network_input, without_gaps
+from hoplens.nn.loop import train_until_settled
 from hoplens.nn.model import Model
 from hoplens.nn.settings import Settings, checked_settings
 
 Loss = Callable[[Tensor], Tensor]
+OnEpoch = Callable[[int, float, GCN], bool | None]
+
+
+class _Trained(NamedTuple):
+    network: GCN
+    epoch: int
+    validation_score: float
+    test_score: float | None
 
 
 def fit(
@@ -38,6 +48,7 @@ def fit(
     task: Task | None = None,
     columns: Sequence[str] | None = None,
     progress: Callable[[float], None] | None = None,
+    on_epoch: OnEpoch | None = None,
     **settings: Any,
 ) -> Model:
     """Train a GCN, and keep the weights of the epoch with the lowest validation loss.
@@ -49,49 +60,87 @@ def fit(
     ['left', 'right']
 
     Args:
-        labels, split, task: as for `hoplens.choose_rounds`.
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the features. A table's text becomes indicators, and a gap takes its column's mean.
+        labels: classes or numbers, as for `hoplens.fit`.
+        split: the training, validation and test nodes, as for `hoplens.fit`.
         preset: "kipf" or "gcnii", the recipes of those papers.
         seed: the same seed gives the same run on the same machine. torch's own generator is left as it was.
+        device: where to train.
+        task: "classes" or "numbers"; by default as the labels show.
         columns: names for the columns of an array, by which `predict` will match them.
         progress: called after each epoch with its share of the most that there can be.
+        on_epoch: called with the epoch, its training loss and the network. It may return True to stop.
         settings: layers, hidden, dropout, epochs and the other fields of `hoplens.nn.settings.Settings`.
+
+    Returns:
+        The model, with its scores and those of the same training with no graph.
     """
     chosen, device = checked_settings(preset, settings), checked_device(device)
-    features = features_of(graph, x, form="sparse", without=own_columns(labels, split))
+    graph, x = unpacked(graph, x)
+    features = with_names(optional_features(graph, x, own_columns(labels, split)), columns)
     known = supervision(ByNode(features, x), labels, split, task=task, seed=seed)
-    graph, x, names = checked_inputs(features, columns)
+    schema, notes = Schema.of(features)
+    graph, x = features.graph, schema.matrix(features)
+    if not x.shape[1]:
+        raise InputError(
+            "a GCN needs at least one column of features; hoplens.fit, or train with no network flag, does not"
+        )
+    fill = column_means(x)
+    x = without_gaps(x, fill)
     if chosen.input_dropout is None and not is_sparse(x) and preset is None:
         chosen = replace(chosen, input_dropout=0.0)  # a few dense columns cannot spare any
     shift, scale = column_scaling(x, chosen.scaling)
     inputs = network_input(x, shift, scale, chosen.scaling, device)
     values = known.targets[known.train]
     mean, spread = (float(values.mean()), float(values.std()) or 1.0) if known.classes is None else (0.0, 1.0)
+    losses = _loss(known, known.train, mean, spread, device), _loss(known, known.validation, mean, spread, device)
 
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        network = chosen.network(x.shape[1], len(known.classes or [None])).to(device)
-        losses = [_loss(known, rows, mean, spread, device) for rows in (known.train, known.validation)]
-        epoch, outputs = _train(network, inputs, graph, losses[0], losses[1], chosen, progress)
-    scores = outputs.double().cpu().numpy() * spread + mean
-    validation, test = (
-        known.score(scores[rows], rows) if len(rows) else None for rows in (known.validation, known.test)
-    )
-    assert validation is not None
+    def trained(settings: Settings, watch: OnEpoch | None) -> _Trained:
+        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+            torch.manual_seed(seed)
+            network = settings.network(x.shape[1], len(known.classes or [None])).to(device)
+            epoch = train_until_settled(
+                network,
+                make_optimiser(network, settings),
+                lambda: losses[0](network(inputs, graph)),
+                lambda: float(losses[1](network(inputs, graph))),
+                epochs=settings.epochs,
+                patience=settings.patience,
+                after_epoch=watch and (lambda epoch, loss: watch(epoch, loss, network)),
+            )
+        if not epoch:
+            raise InputError("training diverged: the loss is not finite. Try fewer layers, or a lower learning rate")
+        with torch.no_grad():
+            outputs = network(inputs, graph).double().cpu().numpy() * spread + mean
+        test = known.score(outputs[known.test], known.test) if len(known.test) else None
+        return _Trained(network, epoch, known.score(outputs[known.validation], known.validation), test)
+
+    def report(epoch: int, loss: float, network: GCN) -> bool | None:
+        if progress:
+            progress(1 / chosen.epochs)
+        return on_epoch(epoch, loss, network) if on_epoch else None
+
+    result = trained(chosen, report)
+    no_graph = trained(replace(chosen, layers=0, drop_edge=0.0), None) if chosen.layers else result
     return Model(
-        network,
-        chosen,
-        shift,
-        scale,
-        names,
-        known.classes,
-        (mean, spread),
-        graph.directed,
-        graph.weighted,
-        known.metric,
-        validation,
-        test,
-        epoch,
-        known.notes,
+        network=result.network,
+        settings=chosen,
+        classes=known.classes,
+        metric=known.metric,
+        validation_score=result.validation_score,
+        test_score=result.test_score,
+        no_graph_validation_score=no_graph.validation_score,
+        no_graph_score=no_graph.test_score,
+        epochs=result.epoch,
+        notes=(*known.notes, *notes),
+        schema=schema,
+        fill=fill,
+        shift=shift,
+        scale=scale,
+        label_scaling=(mean, spread),
+        directed=graph.directed,
+        weighted=graph.weighted,
     )
 
 
@@ -107,44 +156,11 @@ def _loss(known: Supervision, rows: Any, mean: float, spread: float, device: tor
 
 
 def make_optimiser(network: GCN, settings: Settings) -> torch.optim.Optimizer:
-    inner = {p for conv in network.convs[network.first is None :] for p in conv.parameters()}
+    hidden_convs = network.convs[1:] if network.first is None else network.convs
+    inner = {p for conv in hidden_convs for p in conv.parameters()}
     decay = settings.weight_decay if settings.graph_weight_decay is None else settings.graph_weight_decay
     groups = [
         {"params": [p for p in network.parameters() if p not in inner], "weight_decay": settings.weight_decay},
         {"params": [p for p in network.parameters() if p in inner], "weight_decay": decay},
     ]
     return torch.optim.Adam(groups, settings.learning_rate, fused=True)
-
-
-def _train(
-    network: GCN,
-    x: Any,
-    graph: Graph,
-    train: Loss,
-    validate: Loss,
-    settings: Settings,
-    progress: Callable[[float], None] | None,
-) -> tuple[int, Tensor]:
-    """Leave the network with its best weights; return their epoch and their outputs."""
-    optimiser, parameters = make_optimiser(network, settings), list(network.parameters())
-    lowest, best = math.inf, None
-    for epoch in range(1, settings.epochs + 1):
-        optimiser.zero_grad()
-        train(network.train()(x, graph)).backward()
-        optimiser.step()
-        with torch.no_grad():
-            outputs = network.eval()(x, graph)
-            if (loss := float(validate(outputs))) < lowest:
-                lowest, best = loss, (epoch, outputs, [p.clone() for p in parameters])
-        if progress:
-            progress(1 / settings.epochs)
-        if epoch - (best[0] if best else 0) >= settings.patience:
-            break
-    if best is None:
-        raise InputError("training diverged: the loss is not finite. Try fewer layers, or a lower learning rate")
-    if progress:
-        progress(1 - epoch / settings.epochs)
-    with torch.no_grad():
-        for parameter, kept in zip(parameters, best[2], strict=True):
-            parameter.copy_(kept)
-    return best[0], best[1]

@@ -1,0 +1,75 @@
+"""The model file. It is safetensors, so loading it runs no code.
+
+Its metadata has the format's `version`, a JSON `description`, and a SHA-256 `checksum` of the description and the
+arrays. Version 1 held only GCNs; from version 2 the description says what `kind` of model it is.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from hoplens.errors import InputError, shown
+from hoplens.io.output import checked_output, replacing
+
+FORMAT, VERSION = "hoplens-model", 2
+Arrays = dict[str, NDArray[Any]]
+
+
+def _checksum(description: str, arrays: Arrays) -> str:
+    digest = hashlib.sha256(description.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{list(array.shape)}".encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of `prefixed`."""
+    return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+
+
+def write_model(path: str | PathLike[str], described: dict[str, Any], arrays: Arrays) -> None:
+    description = json.dumps(described, default=lambda value: value.item() if hasattr(value, "item") else str(value))
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    metadata = {
+        "format": FORMAT,
+        "version": str(VERSION),
+        "description": description,
+        "checksum": _checksum(description, arrays),
+    }
+    with replacing(checked_output(path)) as partial:
+        partial.write_bytes(safetensors.numpy.save(arrays, metadata))
+
+
+def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Arrays]:
+    """The description and the arrays, as the current version has them."""
+    try:
+        with safetensors.safe_open(str(path), "np") as file:
+            metadata, names = file.metadata() or {}, file.keys()
+            if metadata.get("format") != FORMAT:
+                raise InputError(f"{path} is not a hoplens model")
+            arrays = {name: file.get_tensor(name).copy() for name in names}
+    except FileNotFoundError:
+        raise InputError(f"cannot read {path}: there is no such file") from None
+    except (OSError, TypeError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path} is damaged, or is not a model file: {error}") from None
+    if metadata.get("version") not in ("1", "2"):
+        raise InputError(f"{path} has the format version {shown(metadata.get('version'))}; a newer hoplens reads it")
+    if metadata.get("checksum") != _checksum(metadata.get("description", ""), arrays):
+        raise InputError(f"{path} is damaged: its checksum does not match")
+    described = json.loads(metadata["description"])
+    if metadata["version"] == "1":
+        described |= {"kind": "gcn", "schema": [described.pop("columns"), len(arrays["shift"]), {}]}
+        arrays["fill"] = arrays["shift"]
+    return described, arrays

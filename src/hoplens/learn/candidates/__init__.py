@@ -1,0 +1,1 @@
+"""The candidate models. `table.py` lists them; each other file is one kind of learner."""
