@@ -8,6 +8,8 @@ ALL = [
     "reading",
     "hop_features",
     "choosing",
+    "verdicts",
+    "accuracy",
     "explorer",
     "layers",
     "papers",

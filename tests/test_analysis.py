@@ -6,7 +6,7 @@ import reference
 from scipy import sparse
 
 import hoplens as hl
-from hoplens.learn import probe
+from hoplens.learn.ridge import PENALTIES, ridge
 
 
 def case(seed, columns=2):
@@ -115,9 +115,9 @@ def test_chosen_rounds_match_the_gcn_paper(shared, name, least):
     assert other.rounds == choice.rounds and (other.scores == choice.scores).all() and other.test_score < 0.3
 
 
-def test_the_graph_does_not_help_on_texas_and_minesweeper_is_unbalanced(shared):
+def test_smoothing_does_not_help_on_texas_and_minesweeper_is_unbalanced(shared):
     d = data(shared, "texas")
-    assert "does not help" in repr(choice := hl.choose_rounds(d.graph, d.x, d.labels, d.split)) and choice.rounds == 0
+    assert "Do not smooth" in repr(choice := hl.choose_rounds(d.graph, d.x, d.labels, d.split)) and choice.rounds == 0
     d = data(shared, "minesweeper")
     choice = hl.choose_rounds(d.graph, d.x, d.labels, d.split)
     assert (choice.metric, choice.guess_score) == ("ROC AUC", 0.5) and choice.test_score > 0.65
@@ -127,9 +127,9 @@ def test_the_graph_does_not_help_on_texas_and_minesweeper_is_unbalanced(shared):
 def test_ridge_against_a_direct_solve(shape):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=shape), rng.normal(size=(shape[0], 3))
-    solutions = probe.ridge(x, y)
-    for i in 1, 2:
-        penalty = probe.PENALTIES[i] * (x**2).sum() / min(shape)
+    solutions = ridge(x, y)
+    for i in range(len(PENALTIES)):
+        penalty = PENALTIES[i] * (x**2).sum() / min(shape)
         np.testing.assert_allclose(
             solutions[:, i], np.linalg.solve(x.T @ x + penalty * np.eye(shape[1]), x.T @ y), atol=1e-8
         )

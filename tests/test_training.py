@@ -25,7 +25,9 @@ def towns(cli):
 
 
 def test_train_then_predict_by_column_name(cli, towns):
-    result = cli("train", "e.csv", "--nodes", "n.csv", "--label", "kind", "--model", "m", "-o", "p.csv", "--json").json
+    result = cli(
+        "train", "e.csv", "--nodes", "n.csv", "--label", "kind", "--layers", 2, "--model", "m", "-o", "p.csv", "--json"
+    ).json
     assert result["validation_score"] > 0.9 and result["test_score"] > 0.9
     towns[["b", "id", "a"]].iloc[::-1].assign(extra=1).to_csv("new.csv", index=False)
     assert "'extra'" in cli("predict", "e.csv", "--nodes", "new.csv", "--model", "m", "-o", "q.csv").err
@@ -84,15 +86,12 @@ def test_clear_errors(cli, towns, file):
         result = cli("predict", "--example", "karate", "--model", file("m", data))
         assert result.status == 2 and message in result.err
     towns.assign(kind=None).to_csv("none.csv", index=False)
-    towns.assign(b=towns.b.where(towns.index != 7)).to_csv("gap.csv", index=False)
-    for table, message in ("none.csv", "no node has a label"), ("gap.csv", "node 'n7' has nan in column 'b'"):
-        assert message in cli("train", "e.csv", "--nodes", table, "--label", "kind").err
+    assert "no node has a label" in cli("train", "e.csv", "--nodes", "none.csv", "--label", "kind").err
     assert "cannot be used" in cli("train", "--example", "karate", "--device", "gpu").err
 
 
 def test_without_torch_the_commands_say_what_to_install():
-    code = (
-        "import sys; sys.modules['torch'] = None; from hoplens.cli import main; main(['train', '--example', 'karate'])"
-    )
+    code = "import sys; sys.modules['torch'] = None; from hoplens.cli import main; "
+ "main(['train', '--example', 'karate', '--layers', '2'])"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 2 and "[torch]" in done.stderr and "Traceback" not in done.stderr

@@ -1,0 +1,77 @@
+"""`fit` with its defaults on the public data sets, each run in a process of its own.
+
+The targets are for the default, which refits with the validation labels. Published figures do not, so one more run
+shows the score from the training labels alone.
+"""
+
+import resource
+import statistics
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import hoplens as hl
+from benchmarks import graphs
+from benchmarks.harness import finish, heading, row, target, timed
+
+TARGETS = {
+    "cora": 84,
+    "citeseer": 72.5,
+    "amazon_computers": 94,
+    "blogcatalog": 96,
+    "minesweeper": 97,
+    "squirrel_filtered": 43,
+    "texas": 78,
+    "us_counties": 83,
+    "pubmed": 72,
+}
+
+
+def run(name, seed, refit):
+    d = graphs.real(name)
+    seconds, model = timed(lambda: hl.fit(d.graph, d.all_features(), d.labels, d.split, seed=seed, refit=refit))
+    return model.metric, 100 * model.test_score, 100 * model.no_graph_score, seconds, peak_gigabytes()
+
+
+def run_large(limit):
+    graph = graphs.clustered(1_000_000, 11_000_000)
+    x = graphs.features(graph, 100)
+    labels = hl.propagate(graph, x[:, :10], rounds=2).argmax(axis=1)
+    seconds, model = timed(lambda: hl.fit(graph, x, labels, time_limit=limit))
+    return 100 * model.test_score, 100 * model.no_graph_score, seconds, peak_gigabytes()
+
+
+def peak_gigabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+if __name__ == "__main__":
+    checks = []
+    heading("`fit`, test scores in %", "Data", "Score", "Mean of 3 seeds", "No graph", "No refit", "Seconds", "GB")
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for name in [name for name in sys.argv[1:] or TARGETS if name in TARGETS and (graphs.DATA / name).is_dir()]:
+            metrics, scores, plain, seconds, peaks = zip(*pool.map(run, [name] * 3, range(3), [True] * 3), strict=True)
+            mean, strict = statistics.mean(scores), pool.submit(run, name, 0, False).result()[1]
+            cells = [f"{value:.1f}" for value in (mean, statistics.mean(plain), strict, max(seconds), max(peaks))]
+            row(name, metrics[0], *cells)
+            checks += [(name, mean, TARGETS[name], None), (f"{name}, seconds", max(seconds), None, 120)]
+            checks.append((f"{name}, GB", max(peaks), None, 2))
+        for limit in () if sys.argv[1:] and "large" not in sys.argv else (20, 120):
+            score, plain, seconds, peak = pool.submit(run_large, limit).result()
+            row(
+                f"generated, 1M x 100, limit {limit} s",
+                "accuracy",
+                f"{score:.1f}",
+                f"{plain:.1f}",
+                "",
+                f"{seconds:.1f}",
+                f"{peak:.1f}",
+            )
+            checks += [
+                (f"1M nodes, seconds over a limit of {limit}", seconds / limit, None, 1.25),
+                ("1M nodes, GB", peak, None, 6),
+            ]
+    print()
+    for check in checks:
+        target(*check)
+    finish()
