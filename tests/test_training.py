@@ -91,7 +91,9 @@ def test_clear_errors(cli, towns, file):
 
 
 def test_without_torch_the_commands_say_what_to_install():
-    code = "import sys; sys.modules['torch'] = None; from hoplens.cli import main; "
- "main(['train', '--example', 'karate', '--layers', '2'])"
+    code = (
+        "import sys; sys.modules['torch'] = None; from hoplens.cli import main; "
+        "main(['train', '--example', 'karate', '--layers', '2'])"
+    )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 2 and "[torch]" in done.stderr and "Traceback" not in done.stderr
