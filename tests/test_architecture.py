@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "src" / "hoplens"
-ONLY_IN = {"torch": "nn", "lightgbm": "learn", "distributed": "cluster", "dask": "cluster", "typer": "cli"}
+ONLY_IN = {"torch": "nn", "lightgbm": "learn", "distributed": "slabs", "dask": "slabs", "typer": "cli"}
 
 
 def imports(path):

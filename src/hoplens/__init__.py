@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hoplens.analysis.local import explain, influence
     from hoplens.analysis.measures import effective_rank, energy, remaining, variance
     from hoplens.analysis.rate import rate
-    from hoplens.disk import propagate_to_disk
+    from hoplens.slabs.disk import propagate_to_disk
     from hoplens.engine.propagate import history, propagate
     from hoplens.errors import InputError
     from hoplens.explorer.explore import explore
@@ -48,7 +48,7 @@ _HOMES = {
     "influence": "analysis.local",
     "limit": "analysis.limit",
     "propagate": "engine.propagate",
-    "propagate_to_disk": "disk",
+    "propagate_to_disk": "slabs.disk",
     "rate": "analysis.rate",
     "read": "io.read",
     "read_dataset": "io.read",

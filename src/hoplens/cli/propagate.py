@@ -120,7 +120,7 @@ def _in_memory(dataset: Dataset, path: Path | None, rule: Rule, rounds: int) -> 
 def _in_slabs(
     inputs: Inputs, loaded: Dataset | None, path: Path | None, rule: Rule, rounds: int, only: str | None, options: Any
 ) -> tuple[Dataset, list[float]]:
-    from hoplens.disk import run_on_disk
+    from hoplens.slabs.disk import run_on_disk
     from hoplens.io.convert import read_through_store
     from hoplens.io.id_list import read_id_list
 

@@ -52,7 +52,7 @@ def run_on_disk(
         checked_output(path, inputs, RESULT_SUFFIXES)
     start: Callable[[Any], Any] = this_process
     if scheduler is not None:
-        from hoplens.cluster import on_cluster
+        from hoplens.slabs.cluster import on_cluster
 
         start = partial(on_cluster, scheduler)
     with ExitStack() as stack:

@@ -7,6 +7,6 @@ if not find_spec("distributed"):
         'this needs Dask: in a clone of hoplens, run pip install ".[cluster]"', name="distributed"
     )
 
-from hoplens.cluster.client import on_cluster
+from hoplens.slabs.cluster.client import on_cluster
 
 __all__ = ["on_cluster"]

@@ -10,7 +10,7 @@ from typing import Any
 
 import distributed
 
-from hoplens.cluster.task import pack, run_task
+from hoplens.slabs.cluster.task import pack, run_task
 from hoplens.data.matrix import Matrix
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
