@@ -5,8 +5,8 @@ Each node adds its neighbours in the same order as before, so the results keep t
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np

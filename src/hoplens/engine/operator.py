@@ -12,8 +12,8 @@ that v receives. A node with nothing to aggregate has the divisor 0, and so a mi
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np

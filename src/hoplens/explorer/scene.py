@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 import base64
-from functools import cached_property
 from typing import Any
 
 import numpy as np

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from hoplens.runtime.lazy import cached_property
 from math import isfinite
 from typing import Any, NamedTuple
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from itertools import count
 from typing import Any, Literal, NoReturn, TypeVar
 from weakref import WeakValueDictionary

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 import codecs
 import gzip
 import io
@@ -11,7 +12,6 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 

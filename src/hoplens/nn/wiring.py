@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 import warnings
 import weakref
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np

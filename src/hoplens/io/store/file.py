@@ -8,12 +8,12 @@ last          the index, as JSON: the graph's counts and report, and each sectio
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 import json
 import struct
 import zlib
 from collections.abc import Iterable
 from dataclasses import asdict
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 

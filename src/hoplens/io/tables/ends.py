@@ -6,10 +6,10 @@ number or a relation does not. The first two columns are given up only where the
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 import operator
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import combinations, pairwise
 
 import numpy as np

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from hoplens.runtime.lazy import cached_property
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
