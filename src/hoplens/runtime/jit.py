@@ -1,13 +1,15 @@
 """Compile kernels with Numba at first use, and keep them on disk.
 
-Numba's own cache has three traps that this wrapper closes. It raises where nothing is writable. It
+Numba's own cache has four traps that this wrapper closes. It raises where nothing is writable. It
 keeps stale code when a callee in another file changes. And variants of one function share an index
-file, which two processes that compile at once can cross. So each variant gets a name of its own, made
-from its argument types, its constants and the source of the vector instructions.
+file, which two processes or two kinds of CPU that compile at once can cross. So each variant gets a name of
+its own, made from its argument types, its constants, the CPU and the source of the vector instructions.
+Last, a damaged file fails for good, so it is removed.
 """
 
 from __future__ import annotations
 
+from contextlib import suppress
 import hashlib
 import os
 import threading
@@ -66,6 +68,7 @@ class SummingKernel(Kernel):
 
 def _compile(function: Any, args: tuple[Any, ...], fastmath: set[str]) -> Callable[..., Any]:
     import numba
+    from numba.core.registry import cpu_target
 
     signature = tuple(
         numba.types.Array(
@@ -80,21 +83,32 @@ def _compile(function: Any, args: tuple[Any, ...], fastmath: set[str]) -> Callab
     )
     constants = [cell.cell_contents for cell in function.__closure__ or ()]
     instructions = Path(__file__).with_name("simd.py").read_bytes()
-    digest = hashlib.sha256(repr((signature, constants)).encode() + instructions).hexdigest()[:16]
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    digest = hashlib.sha256(repr((signature, constants, processor)).encode() + instructions).hexdigest()[:16]
     variant = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     variant.__qualname__ = f"{function.__name__}_{digest}"
 
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True, _nrt=False)(
-        variant
-    )
-    try:
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True, _nrt=False)
+
+    dispatcher, saved = jit(variant), []
+    with suppress(RuntimeError):  # no writable folder: compile anew in each process
         dispatcher.enable_caching()
-        cached = any(Path(dispatcher.stats.cache_path).glob(f"*{digest}*"))
-    except RuntimeError:  # no writable folder: compile anew in each process
-        cached = False
-    if not cached:
-        for listener in compile_listeners:
-            listener()
+        saved = list(Path(dispatcher.stats.cache_path).glob(f"*{digest}*"))
+    if saved:
+        try:
+            return _compiled(dispatcher, signature)
+        except Exception:  # unpickling a damaged file can raise anything
+            dispatcher = jit(variant)
+            with suppress(OSError):
+                for path in saved:
+                    path.unlink(missing_ok=True)
+                dispatcher.enable_caching()
+    for listener in compile_listeners:
+        listener()
+    return _compiled(dispatcher, signature)
+
+
+def _compiled(dispatcher: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
     try:
         dispatcher.compile(signature)
     except OSError:  # compiled, but not saved: a full disk
