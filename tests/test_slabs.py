@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 from scipy import sparse
 
 import hoplens as hl
-from hoplens.runtime import resources
+from hoplens.runtime import container, resources
 from hoplens.slabs import run
 
 RULES = [
@@ -112,8 +112,8 @@ def test_a_container_limit_counts(tmp_path, monkeypatch):
     (tmp_path / "job").mkdir()
     for name, text in ("max", "5000"), ("current", "3000"), ("stat", "anon 7\ninactive_file 500\n"):
         (tmp_path / f"job/memory.{name}").write_text(text)
-    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(container, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(container, "_OWN_CGROUPS", tmp_path / "own")
     assert resources.available_memory() == 2500
 
 

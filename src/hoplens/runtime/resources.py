@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hoplens.runtime import container
 import mmap
 import re
 import shutil
@@ -13,8 +14,6 @@ import psutil
 
 from hoplens.errors import InputError, shown
 
-_CGROUPS = Path("/sys/fs/cgroup")
-_OWN_CGROUPS = Path("/proc/self/cgroup")
 _LIBRARIES = 260_000_000  # what Python takes with NumPy, Arrow and Numba loaded and at work
 _SLACK = 60_000_000
 
@@ -32,26 +31,9 @@ def size_text(size: float) -> str:
     return f"{-(-size // 1e7) / 100:g}GB" if size >= 1e9 else f"{-(-size // 1e6):g}MB"
 
 
-def _container_room() -> list[int]:
-    """What is left under each memory limit of this process's control groups, version 2 or 1."""
-    rooms = []
-    lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
-    for _, controllers, place in (line.split(":", 2) for line in lines):
-        if controllers not in ("", "memory"):
-            continue
-        names = ("memory.limit_in_bytes", "memory.usage_in_bytes") if controllers else ("memory.max", "memory.current")
-        for group in (Path(place), *Path(place).parents):
-            folder = _CGROUPS / controllers / str(group).lstrip("/")
-            with suppress(OSError, ValueError):  # no such group here, or no limit
-                limit, used = (int((folder / name).read_text()) for name in names)
-                cached = re.findall(r"(?m)^(?:in)?active_file (\d+)", (folder / "memory.stat").read_text())
-                rooms.append(limit - used + sum(map(int, cached)))
-    return rooms
-
-
 def available_memory() -> int:
     """The bytes that this process can still take, within a container's limit too."""
-    return min([psutil.virtual_memory().available, *_container_room()])
+    return min(psutil.virtual_memory().available, container.memory_left())
 
 
 class Budget(NamedTuple):

@@ -6,6 +6,8 @@ calling threads abort the process.
 
 from __future__ import annotations
 
+from contextvars import ContextVar, copy_context
+from hoplens.runtime.container import cpu_quota
 import os
 import threading
 from collections import deque
@@ -21,6 +23,7 @@ Result = TypeVar("Result")
 
 _MOST_HELPERS = 512  # the pool starts threads only as they are needed
 MOST_IN_FLIGHT = 8
+most_threads = ContextVar("most_threads", default=_MOST_HELPERS)  # a memory cap lowers it
 
 
 def _renew_pool() -> None:
@@ -35,14 +38,15 @@ if hasattr(os, "register_at_fork"):
 
 
 def thread_count(threads: int | None = None) -> int:
-    """The threads to use: `threads`, else HOPLENS_THREADS, else the CPUs that this process may run on."""
+    """The threads to use: `threads`, else HOPLENS_THREADS, else the CPUs that this process may keep busy."""
     if threads is not None:
-        return whole_number(threads, "threads", least=1)
-    if setting := os.environ.get("HOPLENS_THREADS"):
-        return whole_number(int(setting) if setting.isdecimal() else setting, "HOPLENS_THREADS", least=1)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        count = whole_number(threads, "threads", least=1)
+    elif setting := os.environ.get("HOPLENS_THREADS"):
+        count = whole_number(int(setting) if setting.isdecimal() else setting, "HOPLENS_THREADS", least=1)
+    else:
+        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        count = min(cpus, cpu_quota())
+    return min(count, most_threads.get())
 
 
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None) -> list[Result]:
@@ -76,7 +80,7 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], threads:
     try:
         with suppress(RuntimeError):  # no thread can start, as when Python is exiting: work alone
             for _ in range(helpers):
-                futures.append(_pool.submit(drain))
+                futures.append(_pool.submit(copy_context().run, drain))
         drain()
     finally:
         errors = [future.exception() for future in futures if not future.cancel()]
@@ -94,7 +98,7 @@ def stream_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
         return
     running: deque[Future[Result]] = deque()
     for item in items:
-        running.append(_pool.submit(work, item))
+        running.append(_pool.submit(copy_context().run, work, item))
         if len(running) > min(threads, MOST_IN_FLIGHT):
             yield running.popleft().result()
     while running:
