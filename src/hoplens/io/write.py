@@ -4,47 +4,87 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pyarrow import csv as arrow_csv
 
-from hoplens.data.arrow import from_numpy, from_texts, is_text
+from hoplens.data.arrow import from_numpy, from_texts, is_text, text_buffers
 from hoplens.data.prediction import Prediction
 from hoplens.graph.ids import Ids
 from hoplens.io.output import replacing
 from hoplens.io.tables.spreadsheet import guarded
-from hoplens.runtime.threads import spans, stream_map
+from hoplens.runtime.threads import MOST_IN_FLIGHT, spans, stream_map, thread_count
 from hoplens.text import distinct_names
 
 RESULT_SUFFIXES = (".csv", ".parquet", ".npy")
-Columns = Sequence[NDArray[Any]]
+Columns = Sequence[NDArray[Any]]  # vectors, and matrices that stand for several
+_NEEDS_QUOTES = r'[",;|\t\r\n]|^[#%]'
+_CSV_BLOCK_CELLS, _CSV_BYTES_PER_CELL = 1 << 17, 100
+_LEAST_GROUP_CELLS = 1 << 19
+_METADATA_BYTES = 2_000  # that the Parquet writer holds to the end, for each column of each row group
+_BYTES_PER_PARQUET_COLUMN = 4_000
+
+
+class Blocks(NamedTuple):
+    """How a table of values is best cut for its writer."""
+
+    rows: int
+    memory: int  # that the writer then takes, about at most
+
+
+def blocks_for(suffix: str, rows: int, columns: int, itemsize: int) -> Blocks:
+    if suffix.lower() != ".parquet":
+        block = max(_CSV_BLOCK_CELLS // (columns + 4), 1)
+        in_flight = min(thread_count(), MOST_IN_FLIGHT) + 1
+        return Blocks(block, in_flight * min(block, rows) * (columns + 4) * _CSV_BYTES_PER_CELL)
+    # A block is a row group, and two are held at once. Small ones would take more in metadata than they spare.
+    block = max(_LEAST_GROUP_CELLS // (columns + 16), math.isqrt(rows * _METADATA_BYTES // (2 * itemsize)), 1)
+    per_column = 2 * min(block, rows) * itemsize + math.ceil(rows / block) * _METADATA_BYTES
+    return Blocks(block, (columns + 16) * (per_column + _BYTES_PER_PARQUET_COLUMN))
 
 
 def _arrow(column: NDArray[Any]) -> Any:
     return from_texts([str(value) for value in column]) if column.dtype.kind in "OUb" else from_numpy(column)
 
 
-def _csv_rows(names: Sequence[str], columns: Columns) -> Any:
-    arrays = [guarded(array) if is_text(array) else array for array in map(_arrow, columns)]
-    special = r'[",;|\t\r\n]|^[#%]'
-    quote = any(pc.any(pc.match_substring_regex(array, special)).as_py() for array in arrays if is_text(array))
-    sink = pa.BufferOutputStream()
-    options = arrow_csv.WriteOptions(include_header=False, quoting_style="needed" if quote else "none")
-    arrow_csv.write_csv(pa.RecordBatch.from_arrays(arrays, names=names), sink, options)
-    return sink.getvalue()
+def _text(text: str) -> Any:
+    return from_texts([text])[0]
+
+
+def _csv_cells(column: NDArray[Any]) -> Any:
+    """The text of each row. A matrix is spelled in one call, so that its width costs nothing."""
+    cells = _arrow(column.ravel())
+    if is_text(cells):
+        cells = guarded(cells)
+        if pc.any(pc.match_substring_regex(cells, _NEEDS_QUOTES)).as_py():
+            quote = _text('"')
+            cells = pc.binary_join_element_wise(quote, pc.replace_substring(cells, '"', '""'), quote, _text(""))
+    cells = cells.cast(pa.large_string())
+    cells = pc.coalesce(cells, _text("")) if cells.null_count else cells
+    if column.ndim == 1:
+        return cells
+    rows = pa.LargeListArray.from_arrays(from_numpy(np.arange(len(column) + 1) * column.shape[1]), cells)
+    return pc.binary_join(rows, _text(","))
+
+
+def _csv_rows(columns: Columns) -> Any:
+    *first, last = (_csv_cells(column) for column in columns if 0 not in column.shape[1:])
+    last = pc.binary_join_element_wise(last, _text("\n"), _text(""))
+    offsets, data = text_buffers(pc.binary_join_element_wise(*first, last, _text(",")))
+    return data[offsets[0] : offsets[-1]].data
 
 
 def write_csv(file: IO[bytes], names: Sequence[str], blocks: Iterable[Columns]) -> None:
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(guarded(from_texts(names)).to_pylist())
     file.write(header.getvalue().encode())
-    for rows in stream_map(lambda columns: _csv_rows(names, columns), blocks):
+    for rows in stream_map(_csv_rows, (columns for columns in blocks if len(columns[0]))):
         file.write(rows)
 
 
@@ -53,9 +93,11 @@ def _write_parquet(file: IO[bytes], names: Sequence[str], blocks: Iterable[Colum
 
     writer = None
     for columns in blocks:
-        batch = pa.RecordBatch.from_arrays([_arrow(column) for column in columns], names=names)
-        writer = writer or parquet.ParquetWriter(file, batch.schema, use_dictionary=False)
-        writer.write_batch(batch)
+        vectors = (vector for column in columns for vector in np.atleast_2d(column.T))
+        group = pa.Table.from_arrays([_arrow(vector) for vector in vectors], names=names)
+        writer = writer or parquet.ParquetWriter(file, group.schema, use_dictionary=False)
+        writer.write_table(group)
+        del columns, group  # before the next block is made
     if writer:
         writer.close()
 
@@ -65,11 +107,11 @@ def write_table(file: IO[bytes], suffix: str, names: Sequence[str], blocks: Iter
     (write_csv if suffix.lower() == ".csv" else _write_parquet)(file, distinct_names(names), blocks)
 
 
-def value_blocks(ids: Ids, values: NDArray[Any]) -> Iterator[Columns]:
-    """The ids and each column of values, some rows at a time."""
+def value_blocks(ids: Ids, values: NDArray[Any], suffix: str = ".csv") -> Iterator[Columns]:
+    """The ids and the values, some rows at a time."""
     matrix = values if values.ndim == 2 else values[:, None]
-    for part in spans(len(ids), max((1 << 20) // (matrix.shape[1] + 1), 1024)) or [slice(0)]:
-        yield [ids[part], *matrix[part].T]
+    for part in spans(len(ids), blocks_for(suffix, len(ids), matrix.shape[1], matrix.itemsize).rows) or [slice(0)]:
+        yield [ids[part], matrix[part]]
 
 
 def write_values(path: Path, ids: Ids, values: NDArray[Any], names: Sequence[str]) -> None:
@@ -78,7 +120,7 @@ def write_values(path: Path, ids: Ids, values: NDArray[Any], names: Sequence[str
         if path.suffix.lower() == ".npy":
             np.save(file, values)
         else:
-            write_table(file, path.suffix, ["id", *names], value_blocks(ids, values))
+            write_table(file, path.suffix, ["id", *names], value_blocks(ids, values, path.suffix))
 
 
 def write_prediction(path: Path, prediction: Prediction) -> None:
