@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from hoplens.analysis.local import explain, influence
     from hoplens.analysis.measures import effective_rank, energy, remaining, variance
     from hoplens.analysis.rate import rate
-    from hoplens.slabs.disk import propagate_to_disk
     from hoplens.engine.propagate import history, propagate
     from hoplens.errors import InputError
     from hoplens.explorer.explore import explore
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from hoplens.learn.fit import fit
     from hoplens.learn.hops import hop_features
     from hoplens.learn.model import Model, load
+    from hoplens.slabs.disk import propagate_to_disk
 
 # Each name is imported at first use, so that `import hoplens` and `hoplens --help` are instant.
 _HOMES = {

@@ -15,6 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hoplens.runtime.resources import require_memory
+
+_BYTES_PER_OBJECT = 80
+
 
 def from_numpy(values: NDArray[Any]) -> Any:
     """A vector of numbers as an Arrow array, with NaN as null."""
@@ -72,6 +76,7 @@ def plain(column: Any) -> Any:
 
 def to_objects(column: Any) -> NDArray[Any]:
     """An Arrow array as a vector of Python objects, with None for null."""
+    require_memory(_BYTES_PER_OBJECT * len(column) + column.nbytes, f"holding {len(column):,} texts")
     return np.fromiter(column.to_pylist(), object, len(column))
 
 

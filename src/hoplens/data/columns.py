@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hoplens.data.arrow import is_list, is_text, plain, to_numpy, to_objects
 from hoplens.data.numbers import Notation, Place, has_numeric_type, is_missing, numbers
 from hoplens.errors import InputError, shown
+from hoplens.runtime.resources import require_memory
 
 Vector = NDArray[Any]
 
@@ -49,6 +50,7 @@ def as_texts(column: Any, name: str, place: Place) -> Any:
 
 def words(texts: Any) -> Vector:
     """A text column as Python strings, with None where a cell is missing."""
+    require_memory(48 * len(texts) + 2 * texts.nbytes, "a column of text")
     encoded = texts.dictionary_encode(null_encoding="encode")
     distinct = to_objects(encoded.dictionary)
     distinct[is_missing(encoded.dictionary)] = None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.features import optional_features
-from hoplens.data.matrix import Features, is_sparse, numbered_columns
+from hoplens.data.matrix import Features, in_memory, is_sparse, numbered_columns
 from hoplens.errors import InputError, examples
 from hoplens.graph.graph import Graph
 
@@ -40,11 +40,11 @@ class Dataset:
         return self.x is None or self.columns != numbered_columns(self.x)
 
     def padded(self) -> Dataset:
-        """With rows of missing values for the nodes that only the edges name."""
+        """In memory, and with rows of missing values for the nodes that only the edges name."""
         count = self.graph.num_nodes
         return replace(
             self,
-            x=_padded(self.x, count, np.nan),
+            x=_padded(in_memory(self.x), count, np.nan),
             labels=_padded(self.labels, count, None),
             split=_padded(self.split, count, None),
             texts={name: _padded(column, count, None) for name, column in self.texts.items()},

@@ -15,6 +15,7 @@ from hoplens.errors import InputError, examples
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Finder, Ids, as_ids, joined, require_distinct
+from hoplens.runtime.resources import require_memory
 
 Rows = NDArray[np.int32]
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
@@ -75,6 +76,7 @@ class Join(NamedTuple):
 
 def join(nodes: Nodes, ids: Ids, name: str) -> Join:
     """Match the ids of the table called `name` to the nodes. No id in common, or an id twice, is an error."""
+    require_memory(48 * (nodes.size + len(ids)), f"joining {name} to the graph")
     rows = nodes.find(ids)
     unmatched = np.flatnonzero(rows < 0)
     if nodes.size and len(unmatched) == len(ids):

@@ -59,6 +59,11 @@ def is_sparse(x: Any) -> bool:
     return hasattr(x, "tocsr")
 
 
+def in_memory(x: Any) -> Any:
+    """Features that were left in their file, read whole. Others, and None, stay as they are."""
+    return x if x is None or is_sparse(x) else np.asarray(x)
+
+
 def as_array(x: Any) -> Matrix:
     """A dense array of numbers, of any shape. Masked cells and None become NaN."""
     if is_sparse(x):

@@ -5,7 +5,6 @@ Each node adds its neighbours in the same order as before, so the results keep t
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from hoplens.graph.graph import Graph
 from hoplens.graph.neighbourhood import entries_of
 from hoplens.runtime.buffers import take_rows
 from hoplens.runtime.jit import In, Kernel, Out
+from hoplens.runtime.lazy import cached_property
 from hoplens.runtime.simd import at, following, prefetch_item
 from hoplens.runtime.threads import parallel_map, spans
 

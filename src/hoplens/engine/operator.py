@@ -12,7 +12,6 @@ that v receives. A node with nothing to aggregate has the divisor 0, and so a mi
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +23,7 @@ from hoplens.engine.locality import Locality, Visits, locality_of
 from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
+from hoplens.runtime.lazy import cached_property
 
 Vector = NDArray[Any]
 _FLOAT32_SAFE = 1e-15, 1e15  # weighted degrees that leave float32 room for the values themselves

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 import base64
 from typing import Any
 
@@ -21,6 +20,7 @@ from hoplens.explorer.layout import Points, layout
 from hoplens.explorer.subject import Edited, Subject
 from hoplens.graph.graph import Graph
 from hoplens.graph.neighbourhood import induced, rings
+from hoplens.runtime.lazy import cached_property
 
 Json = dict[str, Any]
 MOST_DRAWN_NODES, MOST_DRAWN_EDGES = 50_000, 400_000

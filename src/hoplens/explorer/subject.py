@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from hoplens.explorer.layout import Points, layout
 from hoplens.graph.convert import entries
 from hoplens.graph.edges import Edges
 from hoplens.graph.graph import Graph, build
+from hoplens.runtime.lazy import cached_property
 
 MOST_EDITS = 2000
 _MOST_CLASSES = 20

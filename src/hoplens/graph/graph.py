@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 from collections.abc import Callable, Hashable
 from itertools import count
 from typing import Any, Literal, NoReturn, TypeVar
@@ -19,6 +18,7 @@ from hoplens.graph.ids import Finder, Ids, as_ids
 from hoplens.graph.points import Metric, Points, checked_points
 from hoplens.graph.report import Report
 from hoplens.runtime.buffers import frozen
+from hoplens.runtime.lazy import cached_property
 
 T = TypeVar("T")
 _serials = count(1)

@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 
 from hoplens.errors import InputError, examples, shown
 from hoplens.runtime.jit import In, Kernel, Out
+from hoplens.runtime.resources import require_memory
 from hoplens.runtime.threads import parallel_map, spans
 
 Ids = NDArray[Any]
 _STEP = 1 << 20
+_BYTES_PER_KEY = 128  # of a dict, while it grows
 
 
 def as_ids(values: Any, what: str = "ids") -> Ids:
@@ -107,6 +109,7 @@ class Finder:
         self._table: NDArray[np.int32] | None = None
         self._order: NDArray[np.intp] | None = None
         if ids.dtype != object and len(ids):
+            require_memory(28 * len(ids), f"looking up {len(ids):,} ids")
             self._low, self._high = int(ids.min()), int(ids.max())
             if _is_compact(self._low, self._high, len(ids)):
                 self._table = np.full(self._high - self._low + 1, -1, np.int32)
@@ -119,6 +122,7 @@ class Finder:
         """The position of each wanted id, or -1."""
         if wanted.dtype == object or (self._table is None and self._order is None):
             if self._by_value is None:
+                require_memory(_BYTES_PER_KEY * len(self._ids), f"looking up {len(self._ids):,} ids")
                 self._by_value = dict(zip(self._ids.tolist(), range(len(self._ids)), strict=True))
             find = self._by_value.get
             return np.array([find(value, -1) for value in wanted.tolist()], np.int32)

@@ -19,7 +19,7 @@ from hoplens.io.tables.table import Table
 
 
 def read_features(source: Source, options: ReadOptions | None = None) -> tuple[Any, list[str]]:
-    """A mapped or dense array, or sparse CSR, and the names of its columns."""
+    """An ArrayFile, a dense array or sparse CSR, and the names of its columns."""
     options, kind = options or ReadOptions(), format_of(source)
     if kind.table is not None:
         table = kind.table(source, Expectation(1, header=False))
@@ -31,6 +31,7 @@ def read_features(source: Source, options: ReadOptions | None = None) -> tuple[A
         return _table_of_numbers(table)
     if kind.matrix is None:
         raise InputError(f"{source.name} is {kind.name}, which holds a graph; `features=` takes a matrix of numbers")
+    kind.require_memory(source)
     matrix = kind.matrix(source, options)
     if matrix.ndim not in (1, 2) or matrix.dtype.kind not in "biuf":
         raise InputError(

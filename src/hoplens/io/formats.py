@@ -20,6 +20,7 @@ from hoplens.io.store.streamed import read_store
 from hoplens.io.tables import parquet, sheet, text_table
 from hoplens.io.tables.header import Expectation
 from hoplens.io.tables.table import Table
+from hoplens.runtime.resources import is_capped, require_memory
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,18 @@ class Format:
     points: Callable[[Source, ReadOptions], Contents] | None = None  # if its table or matrix does not serve as them
     options: tuple[str, ...] = ()  # of EDGE_OPTIONS, those that it takes
     streams: bool = False  # whether its edges can be stored without holding them all
+    memory_per_byte: int = 0  # of a file that is read whole, about at most; 0 if its reader keeps to the cap itself
     advice: str = "Save the graph as a list of edges, in CSV"
 
     def fits(self, source: Source) -> bool:
         if isinstance(self.sign, bytes):
             return bool(re.match(self.sign, source.start[:4096], re.S))
         return self.sign is not None and self.sign(source)
+
+    def require_memory(self, source: Source) -> None:
+        """The estimate is rough, so only a cap that the user has set is held against it."""
+        if self.memory_per_byte and is_capped():
+            require_memory(self.memory_per_byte * source.unpacked_size, f"reading {self.name} of this size")
 
 
 _TABLE = ("shape", "bipartite", "source", "target", "weight", "text_ids")
@@ -75,30 +82,51 @@ FORMATS = (
         ("mtx",),
         matrices.market_edges,
         matrix=matrices.read_market,
+        memory_per_byte=12,
         options=("bipartite",),
     ),
-    Format("a MATLAB file", rb"MATLAB \d", edges=matlab.edges, matrix=matlab.features, options=("key",)),
+    Format(
+        "a MATLAB file", rb"MATLAB \d", edges=matlab.edges, matrix=matlab.features, options=("key",), memory_per_byte=40
+    ),
     Format(
         "an AnnData (.h5ad) or other HDF5 file",
         rb"\x89HDF",
         edges=h5ad.edges,
         matrix=h5ad.features,
         points=h5ad.points,
+        memory_per_byte=12,
         options=("key",),
     ),
-    Format("GraphML", rb"(?i)\s*(<[?!].*?)?<graphml\b", ("graphml",), xml_graph.read_graphml, options=("weight",)),
-    Format("GEXF", rb"(?i)\s*(<[?!].*?)?<gexf\b", ("gexf",), xml_graph.read_gexf, options=("weight",)),
+    Format(
+        "GraphML",
+        rb"(?i)\s*(<[?!].*?)?<graphml\b",
+        ("graphml",),
+        xml_graph.read_graphml,
+        options=("weight",),
+        memory_per_byte=60,
+    ),
+    Format(
+        "GEXF", rb"(?i)\s*(<[?!].*?)?<gexf\b", ("gexf",), xml_graph.read_gexf, options=("weight",), memory_per_byte=60
+    ),
     Format(
         "JSON",
         rb'\s*(\{\s*"|\[\s*[\[{])',
         ("json", "cyjs"),
         json_graph.read,
         matrix=json_graph.features,
+        memory_per_byte=60,
         options=("weight",),
     ),
-    Format("GML", rb"(?i)(?:(?:Creator|Version|#)[^\r\n]*+|\s)*+graph\s*\[", ("gml",), gml.read, options=("weight",)),
-    Format("Pajek", pajek.is_pajek, edges=pajek.read, options=("weight",)),
-    Format("Cytoscape SIF", None, ("sif",), sif.read),
+    Format(
+        "GML",
+        rb"(?i)(?:(?:Creator|Version|#)[^\r\n]*+|\s)*+graph\s*\[",
+        ("gml",),
+        gml.read,
+        options=("weight",),
+        memory_per_byte=60,
+    ),
+    Format("Pajek", pajek.is_pajek, edges=pajek.read, options=("weight",), memory_per_byte=160),
+    Format("Cytoscape SIF", None, ("sif",), sif.read, memory_per_byte=160),
     # What follows is known only to be refused by name.
     Format("a pickle", rb"\x80[\x02-\x05]", advice="It could run code, so it is never loaded; save it as CSV"),
     Format(

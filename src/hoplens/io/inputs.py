@@ -12,7 +12,7 @@ import numpy as np
 
 from hoplens.data.dataset import Dataset
 from hoplens.data.join import Nodes, join
-from hoplens.data.matrix import numbered_columns
+from hoplens.data.matrix import in_memory, numbered_columns
 from hoplens.data.placement import take_or_missing
 from hoplens.errors import InputError, examples
 from hoplens.graph.graph import Graph, build, with_points
@@ -29,8 +29,10 @@ from hoplens.io.tables.header import Expectation
 from hoplens.io.tables.node_table import NodeTable, node_table
 from hoplens.io.tables.shape import read_table_graph
 from hoplens.io.tables.table import Table
+from hoplens.runtime.resources import require_memory
 
 File = str | PathLike[str] | Source
+_BYTES_PER_EDGE, _BYTES_PER_NODE = 40, 24  # while a graph is built in memory
 
 
 class Inputs(NamedTuple):
@@ -47,8 +49,14 @@ class Inputs(NamedTuple):
         return edges.stored.reporting(edges.report) if isinstance(edges, StreamedEdges) and edges.stored else None
 
     def in_memory(self) -> Dataset:
-        graph = self.stored() or build(self.edges.in_memory(), self.directed)
+        graph = self.stored() or self._built()
         return self.attach(graph if self.points is None else with_points(graph, self.points))
+
+    def _built(self) -> Graph:
+        require_memory(
+            _BYTES_PER_EDGE * self.edges.total + _BYTES_PER_NODE * self.edges.num_nodes, "building the graph"
+        )
+        return build(self.edges.in_memory(), self.directed)
 
 
 def as_source(file: File, options: ReadOptions) -> Source:
@@ -68,11 +76,12 @@ def open_table(source: Source, expect: Expectation, options: ReadOptions) -> Tab
 def _read_contents(source: Source, request: Request) -> Contents:
     options = request.options
     kind = format_of(source, options)
+    kind.require_memory(source)
     if options.shape == "points":
         if kind.points is not None:
             return kind.points(source, options)
         if kind.table is None:
-            return matrix_points(read_features(source, options)[0], options)
+            return matrix_points(in_memory(read_features(source, options)[0]), options)
         named = tuple(listed(options.coordinates) or ())
         return table_points(
             open_table(source, Expectation(1, options.header, named, sheet=options.sheet), options), options

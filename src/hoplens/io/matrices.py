@@ -10,21 +10,25 @@ from typing import Any
 import numpy as np
 
 from hoplens.data.arrow import from_numpy
+from hoplens.data.matrix import is_sparse
 from hoplens.errors import InputError, examples, shown
 from hoplens.graph.convert import direction_report, matrix_edges
 from hoplens.graph.edges import Edges
 from hoplens.graph.ids import as_ids
+from hoplens.io.array_file import ArrayFile
 from hoplens.io.collect import EdgeBatch, EdgeStream, collect
 from hoplens.io.edge_source import Contents, Request
+from hoplens.io.limits import FREE_ARRAY_BYTES, unpacked_zip_size
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 from hoplens.io.store.streamed import CHUNK_EDGES
 from hoplens.io.tables.bipartite import prefixed, two_mode_edges
-from hoplens.runtime.resources import release
+from hoplens.runtime.resources import require_memory
 from hoplens.runtime.threads import spans
 
 # A file may declare this many rows or columns, or this many for each entry that it really holds.
 FREE_SIZE, SIZE_PER_ENTRY = 20_000_000, 100
+_BYTES_PER_ENTRY = 48
 
 
 def check_size(source: Source, shape: tuple[int, ...], entries: int) -> None:
@@ -47,6 +51,8 @@ def chosen_key(source: Source, held: Collection[str], usual: Sequence[str], key:
 
 def adjacency_edges(source: Source, matrix: Any, options: ReadOptions, unweighted: bool = False) -> Edges:
     """The edges of a matrix whose entry [a, b] is the weight of a -> b."""
+    entries = matrix.nnz if is_sparse(matrix) else np.count_nonzero(matrix)
+    require_memory(_BYTES_PER_ENTRY * entries + 2 * matrix.size, f"the edges of {source.name}")
     matrix = matrix != 0 if unweighted or options.unweighted else matrix
     try:
         if options.bipartite:
@@ -60,9 +66,11 @@ def adjacency_edges(source: Source, matrix: Any, options: ReadOptions, unweighte
 
 
 def read_npy(source: Source, options: ReadOptions | None = None) -> Any:
+    """An ArrayFile, or an array if the content is no plain file."""
     with source.reading(".npy (of numbers, without pickled objects)"):
-        file = source.seekable()
-        return np.load(file, mmap_mode="r" if isinstance(file, str) else None, allow_pickle=False)
+        if source.stamp is not None and source.is_plain_file():
+            return ArrayFile.open(source.stamp)
+        return np.load(source.seekable(), allow_pickle=False)
 
 
 def _array_edges(source: Source, array: Any, request: Request) -> Contents:
@@ -71,7 +79,7 @@ def _array_edges(source: Source, array: Any, request: Request) -> Contents:
     if array.ndim == 2 and array.dtype.kind in "biuf" and options.shape != "lists":
         is_square = array.shape[0] == array.shape[1] > 2
         if options.shape == "matrix" or (is_square and options.shape is None):
-            edges = adjacency_edges(source, array, options)
+            edges = adjacency_edges(source, np.asarray(array), options)
             note = f"{source.name}: read as an adjacency matrix"
             return Contents(edges.reporting(edges.report.adding(note)), nameless=not options.bipartite)
         if 2 in array.shape and array.dtype.kind != "b":
@@ -85,11 +93,10 @@ def _array_edges(source: Source, array: Any, request: Request) -> Contents:
 
 def _pair_batches(source: Source, pairs: Any, options: ReadOptions) -> Iterator[EdgeBatch]:
     for part in spans(len(pairs), CHUNK_EDGES):
-        sources, targets = (as_ids(pairs[part, end], source.name) for end in (0, 1))
+        sources, targets = (as_ids(ends, source.name) for ends in pairs[part, :].T)
         if options.bipartite:
             sources, targets = prefixed("source", from_numpy(sources)), prefixed("target", from_numpy(targets))
         yield EdgeBatch(sources, targets, None)
-        release(pairs)
 
 
 def npy_edges(source: Source, request: Request) -> Contents:
@@ -102,6 +109,7 @@ def read_npz(source: Source, options: ReadOptions) -> Any:
 
     with source.reading(".npz (of numbers, without pickled objects)"):
         with np.load(source.seekable(), allow_pickle=False) as archive:
+            require_memory(2 * unpacked_zip_size(source.name, archive.zip, FREE_ARRAY_BYTES), f"reading {source.name}")
             if not {"format", "shape", "data"} <= set(archive.files):
                 return archive[
                     chosen_key(source, archive.files, archive.files, options.key, "dense NumPy array (.npz)")

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,15 +56,15 @@ def write_model(path: str | PathLike[str], described: dict[str, Any], arrays: Ar
 def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Arrays]:
     """The description and the arrays, as the current version has them."""
     try:
-        with safetensors.safe_open(str(path), "np") as file:
-            metadata, names = file.metadata() or {}, file.keys()
-            if metadata.get("format") != FORMAT:
-                raise InputError(f"{path} is not a hoplens model")
-            arrays = {name: file.get_tensor(name).copy() for name in names}
+        data = Path(path).read_bytes()  # safetensors would map the file
+        arrays = safetensors.numpy.load(data)
     except FileNotFoundError:
         raise InputError(f"cannot read {path}: there is no such file") from None
-    except (OSError, TypeError, safetensors.SafetensorError) as error:
+    except (OSError, TypeError, KeyError, safetensors.SafetensorError) as error:
         raise InputError(f"{path} is damaged, or is not a model file: {error}") from None
+    metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+    if metadata.get("format") != FORMAT:
+        raise InputError(f"{path} is not a hoplens model")
     if metadata.get("version") not in ("1", "2"):
         raise InputError(f"{path} has the format version {shown(metadata.get('version'))}; a newer hoplens reads it")
     if metadata.get("checksum") != _checksum(metadata.get("description", ""), arrays):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hoplens.errors import InputError
+from hoplens.io.scratch import scratch_file
 
 
 def checked_output(path: Any, inputs: Iterable[Any] = (), suffixes: Sequence[str] = ()) -> Path:
@@ -53,12 +53,8 @@ def publish(finished: Path, target: Path, flush: bool = True) -> None:
 @contextmanager
 def replacing(target: Path, flush: bool = True) -> Iterator[Path]:
     """A path to write to. It becomes `target` only if the block finishes."""
-    partial = target.resolve().with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
-    try:
-        with writing(target):
-            partial.touch(target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666)
+    with writing(target):
+        mode = target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666
+        with scratch_file(target, mode, sweep=flush) as partial:
             yield partial
             publish(partial, target, flush)
-    finally:
-        if partial.exists():
-            partial.unlink()

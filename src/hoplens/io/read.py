@@ -41,5 +41,5 @@ def read_dataset(edges: File, *, nodes: File | None = None, features: File | Non
 
 
 def read_unpadded(edges: File, *, nodes: File | None = None, features: File | None = None, **options: Any) -> Dataset:
-    """As `read_dataset`, but with no rows for the nodes that only the edges name, so mapped features stay mapped."""
+    """As `read_dataset`, but .npy features stay in their file, with no rows for the nodes that only the edges name."""
     return read_inputs(edges, nodes, features, ReadOptions.of(options)).in_memory()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 import codecs
 import gzip
 import io
@@ -11,11 +10,15 @@ import sys
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 from hoplens.errors import InputError, shown
+from hoplens.io.limits import WatchedGzip, most_unpacked, too_expanded
+from hoplens.io.stamp import Stamp
+from hoplens.runtime.lazy import cached_property
+from hoplens.runtime.resources import require_memory
 
 START_BYTES = 1 << 16
 
@@ -26,7 +29,7 @@ class Source:
     def __init__(
         self, path: Any, data: bytes | None = None, encoding: str = "utf-8", most_bytes: int | None = None
     ) -> None:
-        """`most_bytes` limits what `data` may unpack to."""
+        """`most_bytes` lowers the limit on what it may unpack to."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"expected the path of a file; received {shown(path)}")
         self.name, self.path, self._data = os.fspath(path), Path(path), data
@@ -35,15 +38,13 @@ class Source:
         except LookupError:
             raise InputError(f"`encoding=`: {shown(encoding)} is not known; try cp1252 or utf-16") from None
         self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        if most_bytes is not None:
-            with self.reading(), self.open() as stream:
-                if stream.seek(most_bytes) == most_bytes and stream.read(1):
-                    raise InputError(f"{self.name} unpacks to more than {most_bytes >> 20:,} MB")
         if data is None and self.name == "-":
             self.name, self._data = "standard input", sys.stdin.buffer.read()
         elif data is None and not (self.path.is_file() or self.path.is_dir()):
             with self.reading():  # a pipe can be read only once
                 self._data = self.path.read_bytes()
+        self.stamp = Stamp.of(self.path) if self._data is None else None
+        self._most_bytes = most_bytes
 
     def _raw(self) -> IO[bytes]:
         return self.path.open("rb") if self._data is None else io.BytesIO(self._data)
@@ -56,8 +57,23 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[Any]:
         """The content, as a binary stream."""
-        with self._raw() as raw:
-            yield gzip.GzipFile(fileobj=raw) if self._zipped else raw
+        with self._unchanged(), self._raw() as raw:
+            yield WatchedGzip(raw, lambda: self.unpacked_size) if self._zipped else raw
+
+    def _unchanged(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.stamp is None or self.is_folder() else self.stamp.unchanged()
+
+    @cached_property
+    def unpacked_size(self) -> int:
+        """The size of the content, which must be within the limit."""
+        if self.is_plain_file() or not self._zipped:
+            return self.size()
+        most = min(most_unpacked(self.size()), self._most_bytes or sys.maxsize)
+        with self.reading(), self._raw() as raw, gzip.GzipFile(fileobj=raw) as stream:
+            size = stream.seek(most + 1)
+        if size > most:
+            raise too_expanded(self.name, most, "If that is as it should be, unpack it first")
+        return size
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
@@ -66,6 +82,8 @@ class Source:
             yield text
 
     def size(self) -> int:
+        if self.is_folder():
+            return sum(part.stat().st_size for part in self.path.rglob("*") if part.is_file())
         return self.path.stat().st_size if self._data is None else len(self._data)
 
     def is_folder(self) -> bool:
@@ -79,6 +97,7 @@ class Source:
         """The path if a library can read the content from there, else the content in memory."""
         if self.is_plain_file():
             return str(self.path)
+        require_memory(2 * self.unpacked_size, f"unpacking {self.name}")
         with self.open() as stream:
             return io.BytesIO(stream.read())
 
@@ -93,8 +112,9 @@ class Source:
     @contextmanager
     def reading(self, reader: str | None = None) -> Iterator[None]:
         """Turn a failure to read into an InputError. Any failure of an outside `reader` is the file's fault."""
+        quiet = nullcontext() if reader in (None, "Parquet") else warnings.catch_warnings(action="ignore")
         try:
-            with warnings.catch_warnings(action="ignore") if reader not in (None, "Parquet") else nullcontext():
+            with quiet, self._unchanged():
                 yield
         except (InputError, MemoryError):
             raise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from hoplens.engine.neighbours import aggregate_neighbours
 from hoplens.learn.encoding import COMPONENTS, Encoding
 from hoplens.learn.label_columns import FOLDS, KnownLabels, label_columns
 from hoplens.runtime.buffers import empty
+from hoplens.runtime.lazy import cached_property
 
 MOST_HOPS = 3
 _FEW_COLUMNS = 24  # so few also get the neighbours' extremes, spread and sum

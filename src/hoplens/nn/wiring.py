@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 import warnings
 import weakref
 from collections.abc import Callable
@@ -21,6 +20,7 @@ from hoplens.graph.edges import checked_weights
 from hoplens.graph.graph import Graph
 from hoplens.graph.listed import listed_csr
 from hoplens.runtime.jit import In, Kernel
+from hoplens.runtime.lazy import cached_property
 from hoplens.runtime.threads import parallel_map, spans
 
 _KEPT = 16

@@ -9,12 +9,12 @@ Last, a damaged file fails for good, so it is removed.
 
 from __future__ import annotations
 
-from contextlib import suppress
 import hashlib
 import os
 import threading
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 

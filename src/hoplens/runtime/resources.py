@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from hoplens.runtime import container
 import mmap
 import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 
 from hoplens.errors import InputError, shown
+from hoplens.runtime import container
+from hoplens.runtime.threads import most_threads
 
 _LIBRARIES = 260_000_000  # what Python takes with NumPy, Arrow and Numba loaded and at work
 _SLACK = 60_000_000
+_ROOM_PER_THREAD = 64_000_000
+
+Size = str | float  # bytes, or text such as "4GB"
+_cap: ContextVar[int | None] = ContextVar("cap", default=None)
 
 
 def parse_size(size: Any) -> int:
@@ -31,6 +38,10 @@ def size_text(size: float) -> str:
     return f"{-(-size // 1e7) / 100:g}GB" if size >= 1e9 else f"{-(-size // 1e6):g}MB"
 
 
+def _resident() -> int:
+    return psutil.Process().memory_info().rss
+
+
 def available_memory() -> int:
     """The bytes that this process can still take, within a container's limit too."""
     return min(psutil.virtual_memory().available, container.memory_left())
@@ -44,10 +55,11 @@ class Budget(NamedTuple):
     given: bool  # by the user
 
     @staticmethod
-    def of(memory: Any = None) -> Budget:
-        resident = psutil.Process().memory_info().rss
-        cap = resident + int(0.85 * available_memory()) if memory is None else parse_size(memory)
-        return Budget(cap, max(resident, _LIBRARIES) + _SLACK, memory is not None)
+    def now() -> Budget:
+        """Under the cap in force, or else within what is available."""
+        resident, given = _resident(), _cap.get()
+        cap = resident + int(0.85 * available_memory()) if given is None else given
+        return Budget(cap, max(resident, _LIBRARIES) + _SLACK, given is not None)
 
     @property
     def room(self) -> int:
@@ -59,10 +71,33 @@ class Budget(NamedTuple):
             raise InputError(f"{what} needs at least {size_text(1.02 * (self.taken + size))} of memory, but {have}")
 
 
+def threads_within(budget: Budget) -> int:
+    return max(budget.room // _ROOM_PER_THREAD, 1)
+
+
+@contextmanager
+def capped(memory: Size | None) -> Iterator[None]:
+    """Hold all the work of a block to a cap on the process's memory. A tight cap leaves fewer threads."""
+    if memory is None:
+        yield
+        return
+    cap = _cap.set(parse_size(memory))
+    threads = most_threads.set(threads_within(Budget.now()))
+    try:
+        yield
+    finally:
+        most_threads.reset(threads)
+        _cap.reset(cap)
+
+
+def is_capped() -> bool:
+    return _cap.get() is not None
+
+
 def require_memory(size: float, what: str) -> None:
-    """Refuse a large allocation that cannot fit, before the system would end the process for it."""
-    if size > _LIBRARIES:
-        Budget.of().require(size, what)
+    """Call before taking `size` bytes. It refuses what would pass the cap, or what the system has not got."""
+    if size > _LIBRARIES or is_capped():
+        Budget.now().require(size, what)
 
 
 def require_disk(folder: Path, size: float, what: str) -> None:

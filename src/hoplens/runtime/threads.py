@@ -6,17 +6,17 @@ calling threads abort the process.
 
 from __future__ import annotations
 
-from contextvars import ContextVar, copy_context
-from hoplens.runtime.container import cpu_quota
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from hoplens.errors import whole_number
+from hoplens.runtime.container import cpu_quota
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

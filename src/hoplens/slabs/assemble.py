@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from hoplens.data.matrix import Matrix, working_type
-from hoplens.io.write import write_table
-from hoplens.runtime.resources import release
-from hoplens.runtime.threads import spans, stream_map
+from hoplens.io.write import Blocks, blocks_for, write_table
+from hoplens.runtime.threads import MOST_IN_FLIGHT, spans, stream_map, thread_count
 from hoplens.slabs.slab import BLOCK_BYTES, Job
 from hoplens.slabs.workspace import Slab
 
@@ -20,38 +19,38 @@ def result_rows(job: Job) -> int:
     return job.graph.num_nodes if job.rows is None else len(job.rows)
 
 
-def _blocks(job: Job, folder: Path, slabs: Sequence[Slab], k: int, size: int) -> Iterator[tuple[slice, Matrix]]:
-    dtype, width = working_type(job.x.dtype), job.x.shape[1]
-
-    def read(part: slice) -> tuple[slice, Matrix]:
-        block = np.empty((part.stop - part.start, width), dtype)
-        for slab in slabs:
-            columns = slab.stop - slab.first
-            values = np.fromfile(
-                slab.part(folder, k), dtype, len(block) * columns, offset=part.start * columns * dtype.itemsize
-            )
-            block[:, slab.first : slab.stop] = values.reshape(-1, columns)
-        return part, block
-
-    return stream_map(read, spans(result_rows(job), size // (width * dtype.itemsize + 64)) or [slice(0, 0)])
+def writer_blocks(job: Job, suffix: str) -> Blocks:
+    width, itemsize = job.x.shape[1], working_type(job.x.dtype).itemsize
+    if suffix.lower() == ".npy":
+        rows = max(BLOCK_BYTES // (width * itemsize), 1)
+        return Blocks(rows, 2 * rows * width * itemsize * (min(thread_count(), MOST_IN_FLIGHT) + 1))
+    return blocks_for(suffix, result_rows(job), width, itemsize)
 
 
 def assemble(
     file: IO[bytes], suffix: str, job: Job, folder: Path, slabs: Sequence[Slab], k: int, is_vector: bool
 ) -> None:
     """Write round k in the format of `suffix`."""
-    if suffix.lower() == ".npy":
-        shape = (result_rows(job),) if is_vector else (result_rows(job), job.x.shape[1])
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": working_type(job.x.dtype).str, "fortran_order": False, "shape": shape}
-        )
-        for _, block in _blocks(job, folder, slabs, k, BLOCK_BYTES):
-            file.write(block.data)
+    dtype, width, suffix = working_type(job.x.dtype), job.x.shape[1], suffix.lower()
+    parts = spans(result_rows(job), writer_blocks(job, suffix).rows) or [slice(0, 0)]
+
+    def read(part: slice) -> Matrix:
+        block = np.empty((part.stop - part.start, width), dtype, order="F" if suffix == ".parquet" else "C")
+        for slab in slabs:
+            columns = slab.stop - slab.first
+            for rows in spans(len(block), BLOCK_BYTES // (columns * dtype.itemsize)):
+                offset, count = (part.start + rows.start) * columns * dtype.itemsize, (rows.stop - rows.start) * columns
+                values = np.fromfile(slab.part(folder, k), dtype, count, offset=offset)
+                block[rows, slab.first : slab.stop] = values.reshape(-1, columns)
+        return block
+
+    def with_ids(part: slice) -> list[Matrix]:
+        return [job.graph.ids_at(np.arange(part.start, part.stop) if job.rows is None else job.rows[part]), read(part)]
+
+    if suffix != ".npy":
+        write_table(file, suffix, ["id", *job.names], map(with_ids, parts))
         return
-
-    def columns() -> Iterator[list[Matrix]]:
-        for part, block in _blocks(job, folder, slabs, k, BLOCK_BYTES // 2):
-            yield [job.graph.ids_at(np.arange(part.start, part.stop) if job.rows is None else job.rows[part]), *block.T]
-            release(job.graph.csr.senders)
-
-    write_table(file, suffix, ["id", *job.names], columns())
+    shape = (result_rows(job),) if is_vector else (result_rows(job), width)
+    np.lib.format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": shape})
+    for block in stream_map(read, parts):
+        file.write(block.data)

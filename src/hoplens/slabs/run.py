@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,8 +18,8 @@ from hoplens.engine.moments import mean_variance
 from hoplens.engine.rounds import Progress
 from hoplens.io.output import publish
 from hoplens.io.store.file import StoredGraph
-from hoplens.runtime.resources import Budget, require_disk
-from hoplens.slabs.assemble import assemble, result_rows
+from hoplens.runtime.resources import Budget, require_disk, require_memory
+from hoplens.slabs.assemble import assemble, result_rows, writer_blocks
 from hoplens.slabs.slab import Job, run_slab, slab_width
 from hoplens.slabs.workspace import Slab, fingerprint, finished_slabs, job_folder
 
@@ -35,19 +35,37 @@ class Workers(NamedTuple):
     run: Callable[[Job, Sequence[Slab], Progress | None], Iterator[tuple[Slab, Matrix]]]
 
 
-def this_process(memory: Any) -> AbstractContextManager[Workers]:
+def this_process() -> Workers:
     def run(job: Job, slabs: Sequence[Slab], progress: Progress | None) -> Iterator[tuple[Slab, Matrix]]:
         return ((slab, run_slab(job, slab, progress)) for slab in slabs)
 
-    return nullcontext(Workers(1, Budget.of(memory), None, run))
+    return Workers(1, Budget.now(), None, run)
 
 
 @dataclass(frozen=True)
 class Written:
-    paths: list[Path]  # one for each round that was kept
-    variance: list[float]  # from round 0
+    """What `propagate_to_disk` did.
+
+    Attributes:
+        paths: the files, one for each round that was kept.
+        variance: of each round, from round 0, over all nodes.
+        slabs: how many slabs of columns it took.
+        resumed: how many of them an earlier run had finished.
+        stale: files of later rounds under the same name, which an earlier run wrote and this one left alone.
+    """
+
+    paths: list[Path]
+    variance: list[float]
     slabs: int
-    resumed: int  # how many of them an earlier run had finished
+    resumed: int
+    stale: list[Path] = field(default_factory=list)
+
+
+def later_rounds(output: Path, rounds: int) -> list[Path]:
+    """The files that `round_paths` would name for more rounds, and that exist."""
+    pattern = re.compile(rf"{re.escape(output.stem)}\.round(\d+){re.escape(output.suffix)}")
+    found = {int(match[1]): path for path in output.parent.iterdir() if (match := pattern.fullmatch(path.name))}
+    return [found[k] for k in sorted(found) if k > rounds]
 
 
 def round_paths(output: Path, rounds: int, every_round: bool) -> dict[int, Path]:
@@ -78,6 +96,9 @@ def _require_disk(job: Job, folder: Path, slabs: Sequence[Slab], suffix: str) ->
 
 def run_job(job: Job, workers: Workers, paths: dict[int, Path], is_vector: bool, progress: Progress | None) -> Written:
     job, columns = job._replace(threads=workers.threads), job.x.shape[1]
+    if paths:
+        suffix = paths[job.rounds].suffix
+        require_memory(writer_blocks(job, suffix).memory, f"writing {columns:,} columns as {suffix}")
     width = min(slab_width(job, workers.budget), -(-columns // workers.number))
     folder = job.folder and job_folder(job.folder, _identity(job))
     job = job._replace(folder=folder)

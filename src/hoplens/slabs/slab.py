@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from hoplens.data.matrix import Features, Matrix, is_sparse, working_type
 from hoplens.engine.locality import in_own_order
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule
+from hoplens.io.array_file import ArrayFile
+from hoplens.io.stamp import Stamp
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.resources import Budget, release
 from hoplens.runtime.threads import MOST_IN_FLIGHT, parallel_map, spans, thread_count
@@ -25,7 +28,7 @@ _BYTES_PER_THREAD = 12_000_000  # a block of the features, or a range of the gra
 
 class Job(NamedTuple):
     graph: Any  # a Graph
-    x: Any  # a matrix: mapped, sparse or in memory. Nodes beyond its last row have missing values
+    x: Any  # a matrix: an ArrayFile, sparse or in memory. Nodes beyond its last row have missing values
     names: Sequence[str]
     rule: Rule
     rounds: int
@@ -33,6 +36,7 @@ class Job(NamedTuple):
     rows: NDArray[Any] | None  # the nodes to write; None: all
     folder: Path | None
     threads: int | None = None
+    stamp: Stamp | None = None  # of the file that holds x
 
 
 def slab_width(job: Job, budget: Budget) -> int:
@@ -53,19 +57,25 @@ def _read_columns(job: Job, slab: Slab) -> Matrix:
     x, values = job.x, empty((job.graph.num_nodes, slab.stop - slab.first), working_type(job.x.dtype))
     values[x.shape[0] :] = np.nan
 
-    def copy(part: slice) -> None:
-        block = x[part, slab.first : slab.stop]
+    def copy(part: tuple[slice, slice]) -> None:
+        rows, columns = part
+        if job.stamp:
+            job.stamp.check()
+        block = x[rows, slab.first + columns.start : slab.first + columns.stop]
         values[part] = block.toarray() if is_sparse(block) else block
         release(x)
 
-    rows = BLOCK_BYTES // (x.shape[1] * values.itemsize)
-    if not is_sparse(x) and x.flags.f_contiguous and x.shape[1] > 1:  # few columns at a time, to touch few pages
-        for column in range(slab.first, slab.stop):
-            for part in spans(x.shape[0], BLOCK_BYTES // values.itemsize):
-                values[part, column - slab.first] = x[part, column]
-                release(x)
+    # Blocks are cut so that each is a few long stretches of a file.
+    width, cells = values.shape[1], BLOCK_BYTES // values.itemsize
+    if x.by_column if isinstance(x, ArrayFile) else not is_sparse(x) and x.flags.f_contiguous:
+        parts = product(spans(x.shape[0], cells // 16), spans(width, 16))
     else:
-        parallel_map(copy, spans(x.shape[0], rows), min(thread_count(job.threads), MOST_IN_FLIGHT))
+        parts = product(
+            spans(x.shape[0], cells // (width if isinstance(x, ArrayFile) else x.shape[1])), [slice(0, width)]
+        )
+    parallel_map(copy, list(parts), min(thread_count(job.threads), MOST_IN_FLIGHT))
+    if job.stamp:
+        job.stamp.check()
     return values
 
 
@@ -75,6 +85,7 @@ def run_slab(job: Job, slab: Slab, progress: Progress | None = None) -> Matrix:
 
     def advance(done: float) -> None:
         release(graph.csr.senders)  # mapped pages count as this process's memory
+        release(graph.csr.weights)
         if progress:
             progress(done * (slab.stop - slab.first) / job.x.shape[1])
 

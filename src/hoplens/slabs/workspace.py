@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import shutil
-import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,8 +19,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.errors import InputError
+from hoplens.io.array_file import ArrayFile
 from hoplens.io.output import replacing, writing
-from hoplens.runtime.resources import mapping_of
+from hoplens.io.scratch import try_lock
+from hoplens.io.stamp import Stamp
+from hoplens.runtime.resources import mapping_of, release
 from hoplens.runtime.threads import spans
 
 _MARK = "hoplens-job"
@@ -64,17 +65,28 @@ def _checksum(path: Path) -> int:
     return check
 
 
+def stamp_of(array: Any) -> Stamp | None:
+    """Of the file that holds an array, if one does."""
+    if isinstance(array, ArrayFile):
+        return array.stamp
+    mapped = mapping_of(array)
+    return Stamp.of(mapped.filename) if mapped is not None and mapped.filename else None
+
+
 def fingerprint(settings: Any, arrays: Iterable[Any]) -> str:
-    """Changes whenever a job's result could: a mapped array stands for its file's size and times."""
+    """Changes whenever a job's result could: an array in a file stands for the file's size and times."""
     digest = hashlib.sha256(repr(settings).encode())
     for array in (array for array in arrays if array is not None):
-        digest.update(repr((array.shape, array.dtype, array.strides)).encode())
-        if (mapped := mapping_of(array)) is not None and mapped.mode == "r" and mapped.filename:
-            status, place = os.stat(mapped.filename), mapped.offset + array.ctypes.data - mapped.ctypes.data
-            digest.update(repr((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, place)).encode())
+        digest.update(repr((array.shape, array.dtype)).encode())
+        if isinstance(array, ArrayFile):
+            digest.update(repr(array.stamp.marks).encode())
+        elif (mapped := mapping_of(array)) is not None and mapped.mode == "r" and mapped.filename:
+            place = mapped.offset + array.ctypes.data - mapped.ctypes.data
+            digest.update(repr((Stamp.of(mapped.filename).marks, place, array.strides)).encode())
         else:
             for part in spans(len(array), _BLOCK // max(array[:1].nbytes, 1)):
                 digest.update(np.ascontiguousarray(array[part]).data)
+                release(array)
     return digest.hexdigest()
 
 
@@ -103,6 +115,10 @@ def finished_slabs(folder: Path, kept: Sequence[int]) -> dict[Slab, NDArray[Any]
     return done
 
 
+def has_slabs(folder: Path) -> bool:
+    return any(folder.glob("job-*/slab-*.json"))
+
+
 @contextmanager
 def workspace(output: Path) -> Iterator[Path]:
     """The output's folder, held against other runs. It goes at the end, unless a failure leaves finished slabs."""
@@ -114,18 +130,13 @@ def workspace(output: Path) -> Iterator[Path]:
         folder.mkdir(0o700 if is_private else 0o777, exist_ok=True)
         mark = (folder / _MARK).open("a")
     with mark:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"another run is writing {output}") from None
+        if try_lock(mark) is False:
+            raise InputError(f"another run is writing {output}")
         try:
             with writing(output):
                 yield folder
         except BaseException:
-            if not any(folder.glob("job-*/slab-*.json")):
+            if not has_slabs(folder):
                 shutil.rmtree(folder, ignore_errors=True)
             raise
     shutil.rmtree(folder, ignore_errors=True)

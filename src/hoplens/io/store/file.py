@@ -1,4 +1,4 @@
-"""The stored graph, .hop: a CSR and its ids, in a form that is mapped rather than read.
+"""The stored graph, .hop: a CSR and its ids, as they lie in memory.
 
 bytes 0..31   the magic, the version (uint32), then the CRC-32 (uint32), place and size (uint64) of the index
 then          the sections: little-endian arrays, each starting on a multiple of 4,096
@@ -8,11 +8,12 @@ last          the index, as JSON: the graph's counts and report, and each sectio
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 import json
+import os
 import struct
+import tempfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
@@ -28,13 +29,17 @@ from hoplens.graph.csr import MOST_NODES, Csr
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
 from hoplens.graph.report import Report
-from hoplens.runtime.resources import release
+from hoplens.io.output import writing
+from hoplens.io.stamp import read_into
+from hoplens.runtime.buffers import frozen
+from hoplens.runtime.lazy import cached_property
+from hoplens.runtime.resources import Budget, is_capped, release, require_disk, require_memory
 from hoplens.runtime.threads import MOST_IN_FLIGHT, parallel_map, spans, thread_count
 
 MAGIC, VERSION = b"\x89HOPLENS", 1
 _HEAD = struct.Struct("<8sIIQQ")
 _BLOCK, _PAGE = 1 << 23, 4096
-_CHECKED_AT_ONCE = 1 << 27  # a larger store is checked at its first use, so that it opens at once
+_CHECKED_AT_ONCE = 1 << 27  # a larger store is read at its first use, so that it opens at once
 _TYPES = {
     "offsets": "<i8",
     "senders": "<i4",
@@ -88,37 +93,43 @@ class StoreWriter:
 
 
 def write_graph(file: IO[bytes], graph: Graph, with_ids: bool = True) -> None:
-    """Store a graph that is in memory."""
+    def pieces(entries: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        for part in spans(len(entries), _BLOCK // entries.itemsize):
+            yield entries[part]
+            release(entries)
+
     writer = StoreWriter(file)
-    writer.section("senders", [graph.csr.senders])
+    writer.section("senders", pieces(graph.csr.senders))
     if graph.csr.weights is not None:
-        writer.section("weights", [graph.csr.weights])
-    writer.finish(graph.csr.offsets, graph.csr.own, graph.ids if with_ids else None, graph.directed, graph.report)
+        writer.section("weights", pieces(graph.csr.weights))
+    ids = None if not with_ids else graph.id_column() if isinstance(graph, StoredGraph) else graph.ids
+    writer.finish(graph.csr.offsets, graph.csr.own, ids, graph.directed, graph.report)
 
 
 class StoredGraph(Graph):
-    """A graph whose arrays are mapped from a .hop file. They are checked in full before their first use."""
+    """A graph from a .hop file. It works on a checked copy of the file's arrays, which no other program can change."""
 
     path: Path
     fingerprint: bytes  # of the contents
     _sections: dict[str, Any]
-    _bytes: NDArray[np.uint8]
+    _scratch: Path | None
 
-    def __init__(self, path: Path) -> None:
-        vars(self)["path"] = path.resolve()
-        self._require(path.stat().st_size >= _HEAD.size, "it is truncated")
-        vars(self)["_bytes"] = np.memmap(path, np.uint8, "r")
-        magic, version, check, place, size = _HEAD.unpack(self._bytes[: _HEAD.size].tobytes())
+    def __init__(self, path: Path, scratch: Path | None = None) -> None:
+        """With `scratch`, the entries are copied to a nameless file in that folder, so they take almost no memory."""
+        vars(self).update(path=path.resolve(), _scratch=scratch)
+        file_size, head = path.stat().st_size, bytearray(_HEAD.size)
+        self._require(read_into(path, 0, memoryview(head)), "it is truncated")
+        magic, version, check, place, size = _HEAD.unpack(head)
         self._require(magic == MAGIC and version > 0, "it does not start as a stored graph does")
         if version > VERSION:
             raise InputError(
                 f"{path} has the format version {version}; this hoplens reads up to {VERSION}, so upgrade it"
             )
+        self._require(place + size == file_size, f"it is truncated, or too long: it should have {place + size:,} bytes")
+        text = bytearray(size)
         self._require(
-            place + size == len(self._bytes), f"it is truncated, or too long: it should have {place + size:,} bytes"
+            read_into(path, place, memoryview(text)) and zlib.crc32(text) == check, "its index fails its checksum"
         )
-        text = self._bytes[place:].tobytes()
-        self._require(zlib.crc32(text) == check, "its index fails its checksum")
         try:
             index = json.loads(text)
             facts: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in index["report"].items()}
@@ -134,7 +145,8 @@ class StoredGraph(Graph):
                 "id_starts": count + 1,
             }
             fits = all(
-                len(self._array(name)) == lengths.get(name, part["length"]) == part["length"]
+                0 <= lengths.get(name, part["length"]) == part["length"]
+                and 0 <= part["start"] <= place - part["length"] * np.dtype(_TYPES[name]).itemsize
                 for name, part in self._sections.items()
             )
         except (KeyError, TypeError, ValueError, AttributeError):
@@ -143,18 +155,24 @@ class StoredGraph(Graph):
         self._begin(
             count, (lambda: self.ids_at(slice(None))) if self.has_ids else None, bool(index["directed"]), report
         )
-        if len(self._bytes) <= _CHECKED_AT_ONCE:
+        if file_size <= _CHECKED_AT_ONCE and scratch is None and not is_capped():
             _ = self.csr
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StoredGraph, (self.path,)
+        return reopened, (self.path, self.fingerprint)
+
+    def spilled(self, folder: Path) -> StoredGraph:
+        """The same graph with its entries on disk, unless it has them in memory already."""
+        return self if "_arrays" in vars(self) else reopened(self.path, self.fingerprint, folder)
 
     def reporting(self, report: Report) -> StoredGraph:
         """The same graph, with the report of the reading that it has served."""
         if report == self.report:
             return self
         graph = object.__new__(StoredGraph)  # opening the file again would check it again
-        vars(graph).update({name: value for name, value in vars(self).items() if name != "serial"}, csr=self.csr)
+        vars(graph).update(
+            {name: value for name, value in vars(self).items() if name != "serial"}, _arrays=self._arrays
+        )
         graph._begin(self.num_nodes, self._ids, self.directed, report)
         return graph
 
@@ -162,38 +180,53 @@ class StoredGraph(Graph):
         if not holds:
             raise InputError(f"{self.path} is damaged: {otherwise}")
 
-    def _array(self, name: str) -> Any:
-        if name not in self._sections:
-            return None
-        start, dtype = self._sections[name]["start"], np.dtype(_TYPES[name])
-        return np.asarray(self._bytes[start : start + self._sections[name]["length"] * dtype.itemsize]).view(dtype)
+    def _room_for(self, name: str) -> NDArray[Any]:
+        length, dtype = self._sections[name]["length"], np.dtype(_TYPES[name])
+        size, folder = length * dtype.itemsize, self._scratch
+        if folder is None and size > _CHECKED_AT_ONCE and size > Budget.now().room // 2:
+            folder = Path(tempfile.gettempdir())
+        if folder is None or name not in ("senders", "weights") or size <= _BLOCK:
+            require_memory(size, f"reading {self.path.name}")
+            return np.empty(length, dtype)
+        require_disk(folder, size, f"a copy of {self.path.name}")
+        with writing(folder), tempfile.TemporaryFile(dir=folder) as file:
+            if hasattr(os, "posix_fallocate"):  # a full disk must not be found out through the map
+                os.posix_fallocate(file.fileno(), 0, size)
+            return np.asarray(np.memmap(file, dtype, "w+", shape=length))
 
-    def _check_block(self, block: tuple[str, int, slice]) -> None:
-        name, number, part = block
-        array, checks = self._array(name), self._sections[name]["checks"]
-        values = array[part]
-        self._require([zlib.crc32(values.data)] == checks[number : number + 1], f"its {name} fail their checksum")
+    def _read_block(self, name: str, number: int, values: NDArray[Any]) -> None:
+        section = self._sections[name]
+        try:
+            is_whole = read_into(self.path, section["start"] + number * _BLOCK, values.view(np.uint8).data)
+        except OSError as error:
+            raise InputError(f"cannot read {self.path}: {error.strerror}") from None
+        is_intact = is_whole and [zlib.crc32(values.data)] == section["checks"][number : number + 1]
+        self._require(is_intact, f"its {name} fail their checksum, unless it has changed since it was opened")
         # Kernels check no bounds, so a file with right checksums and wrong contents must not pass either.
         if name == "senders":
             self._require(values.view(np.uint32).max() < self.num_nodes, "an edge names a node that it does not have")
         elif name in ("weights", "own"):
             self._require(0 < values.min() <= values.max() < np.inf, "a weight is not a positive number")
-        elif name in ("offsets", "id_starts"):
-            values, end = array[part.start : part.stop + 1], self._array("senders" if name == "offsets" else "id_text")
-            ends_fit = end is not None and (array[0], array[-1]) == (0, len(end))
-            self._require(ends_fit and (values[1:] >= values[:-1]).all(), f"its {name} are out of order")
-        release(array)
+        release(values)
 
     @cached_property
-    def csr(self) -> Csr:  # type: ignore[override]
-        arrays = {name: self._array(name) for name in self._sections}
-        blocks = [
-            (name, *part)
-            for name, array in arrays.items()
-            for part in enumerate(spans(len(array), _BLOCK // array.itemsize))
-        ]
-        parallel_map(self._check_block, blocks, min(thread_count(), MOST_IN_FLIGHT))
-        return Csr(*(self._array(name) for name in Csr._fields))
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        arrays = {}
+        for name in self._sections:
+            array = self._room_for(name)
+            blocks = [(name, i, array[part]) for i, part in enumerate(spans(len(array), _BLOCK // array.itemsize))]
+            parallel_map(lambda block: self._read_block(*block), blocks, min(thread_count(), MOST_IN_FLIGHT))
+            arrays[name] = frozen(array)
+        for name, cut in ("offsets", "senders"), ("id_starts", "id_text"):
+            if (starts := arrays.get(name)) is not None:
+                ends_fit = cut in arrays and (starts[0], starts[-1]) == (0, len(arrays[cut]))
+                self._require(ends_fit and (starts[1:] >= starts[:-1]).all(), f"its {name} are out of order")
+        return arrays
+
+    @cached_property
+    def csr(self) -> Csr:
+        arrays = self._arrays
+        return Csr(arrays["offsets"], arrays["senders"], arrays.get("weights"), arrays.get("own"))
 
     @property
     def num_edges(self) -> int:
@@ -208,13 +241,12 @@ class StoredGraph(Graph):
         return "ids" in self._sections or "id_starts" in self._sections
 
     def id_column(self) -> Any:
-        """The ids as they are mapped: integers, an Arrow array of texts, or None for 0..n-1."""
+        """The ids as they are stored: integers, an Arrow array of texts, or None for 0..n-1."""
         if self._ids is None:
             return None
-        _ = self.csr
         if "ids" in self._sections:
-            return self._array("ids")
-        buffers = map(pa.py_buffer, (self._array("id_starts"), self._array("id_text")))
+            return self._arrays["ids"]
+        buffers = map(pa.py_buffer, (self._arrays["id_starts"], self._arrays["id_text"]))
         return pa.LargeStringArray.from_buffers(self.num_nodes, *buffers)
 
     def ids_at(self, rows: Any) -> Ids:
@@ -231,3 +263,14 @@ class StoredGraph(Graph):
         found = pc.indices_nonzero(pc.is_in(column, value_set=from_texts([w for w in wanted if isinstance(w, str)])))
         rows = dict(zip(column.take(found).to_pylist(), found.to_pylist(), strict=True))
         return np.array([rows.get(node, -1) for node in wanted], np.int32)
+
+
+def reopened(path: Path, fingerprint: bytes, scratch: Path | None = None) -> StoredGraph:
+    """A store that was open before, here or in another process."""
+    try:
+        graph = StoredGraph(path, scratch)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if graph.fingerprint != fingerprint:
+        raise InputError(f"{path} has changed since it was opened")
+    return graph

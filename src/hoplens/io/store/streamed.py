@@ -70,9 +70,10 @@ class StreamedEdges(NamedTuple):
 def read_store(source: Source, request: Request) -> Contents:
     """The edges of a store, each once."""
     if not source.is_plain_file():
-        raise InputError(f"{source.name} is a stored graph, which must be named as a plain file to be mapped")
+        raise InputError(f"{source.name} is a stored graph, which must be named as a plain file")
     with source.reading():
-        graph, options = StoredGraph(source.path), request.options
+        graph = StoredGraph(source.path, request.scratch.folder if request.scratch else None)
+    options = request.options
     if options.directed and not graph.directed:
         raise InputError(f"{graph.path} was stored without directions; convert the edges again, with `directed=True`")
     weighted = graph.weighted and not options.unweighted
@@ -91,6 +92,7 @@ def read_store(source: Source, request: Request) -> Contents:
             )
             yield senders[part][once], targets[once], values
             release(senders)
+            release(weights)
         if weighted and own is not None:
             loops = np.flatnonzero(own != 1).astype(np.int32)
             yield loops, loops, own[loops]

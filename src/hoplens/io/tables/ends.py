@@ -6,7 +6,6 @@ number or a relation does not. The first two columns are given up only where the
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 import operator
 import re
 from collections.abc import Sequence
@@ -19,6 +18,7 @@ from hoplens.errors import InputError, examples, shown
 from hoplens.io.options import ReadOptions
 from hoplens.io.tables.header import find_ends
 from hoplens.io.tables.table import Table, cell_texts
+from hoplens.runtime.lazy import cached_property
 
 _FIRST_ROWS, _SPREAD_ROWS = 3000, 100_000  # sampled from the start, and from all over if that leaves a doubt
 _MOST_COLUMNS = 12

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hoplens.data.arrow import from_numpy, is_text, plain, to_objects
+from hoplens.data.arrow import from_numpy, is_list, is_text, plain, to_objects
 from hoplens.data.columns import as_texts, feature_columns, words
 from hoplens.data.id_choice import choose_id_column
 from hoplens.data.id_columns import FLOAT_IDS_NOTE, gathered, id_chunk, misspelled_integers
@@ -22,8 +22,11 @@ from hoplens.graph.ids import Ids
 from hoplens.io.collect import header_note
 from hoplens.io.options import ReadOptions, listed
 from hoplens.io.tables.table import Batch, Table, cell_texts
-from hoplens.runtime.buffers import row_major
-from hoplens.runtime.threads import parallel_map
+from hoplens.runtime.buffers import empty
+from hoplens.runtime.resources import require_memory
+from hoplens.runtime.threads import parallel_map, spans, thread_count
+
+_WORKING_BYTES_PER_ROW = 64  # while one column is parsed
 
 
 class NodeTable(NamedTuple):
@@ -47,7 +50,11 @@ class Columns(NamedTuple):
 
     @staticmethod
     def of(table: Table) -> Columns:
-        batches = list(table.map(lambda batch: batch))
+        batches, size = [], 0
+        for batch in table.map(lambda batch: batch):
+            batches.append(batch)
+            size += sum(column.get_total_buffer_size() for column in batch.columns)
+            require_memory(size, f"reading {table.name}")  # joining the batches takes as much again
         if not batches:
             raise InputError(f"{table.name} has no rows")
         arrays = [_whole_column(batches, i, table) for i in range(len(table.names))]
@@ -58,6 +65,8 @@ class Columns(NamedTuple):
             i = min(int(starts.searchsorted(row, "right")), len(where)) - 1
             return where[i].place(row - int(starts[i]))
 
+        del batches, batch
+        pa.default_memory_pool().release_unused()
         return Columns(table, arrays, place)
 
     def with_first_row_as_header(self) -> Columns:
@@ -81,6 +90,9 @@ class Columns(NamedTuple):
                     )
             return found
 
+        per_row = 8 * len(chosen) + _WORKING_BYTES_PER_ROW * min(thread_count(), len(chosen))
+        lists = sum(self.arrays[i].nbytes for i in chosen if is_list(self.arrays[i]))
+        require_memory(per_row * len(self.arrays[0]) + 3 * lists, f"reading the numbers of {self.table.name}")
         return parallel_map(read, chosen, 1 if len(self.arrays[0]) < 10_000 else None)
 
 
@@ -98,8 +110,15 @@ def _whole_column(batches: Sequence[Batch], i: int, table: Table) -> Any:
 
 
 def as_matrix(vectors: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    by_column = np.array(vectors)
-    return row_major(by_column.T, by_column.dtype)
+    dtype = np.result_type(*{vector.dtype for vector in vectors})
+    require_memory(len(vectors) * len(vectors[0]) * dtype.itemsize, "the table's features")
+    matrix = empty((len(vectors[0]), len(vectors)), dtype)
+
+    def fill(part: slice) -> None:
+        matrix[part] = np.array([vector[part] for vector in vectors]).T
+
+    parallel_map(fill, spans(len(matrix), max((1 << 17) // len(vectors), 256)))
+    return matrix
 
 
 def _id_column(columns: Columns, options: ReadOptions, nodes: Nodes) -> int:
@@ -202,6 +221,7 @@ def node_table(table: Table, options: ReadOptions, nodes: Nodes, with_features: 
     if any(not name and i != id_at and any(cell_texts(columns.arrays[i][:100])) for i, name in enumerate(names)):
         table.notes.append("a column without a name was skipped")
     ids = _ids(columns, id_at, options, nodes)
+    require_memory(_WORKING_BYTES_PER_ROW * len(ids), f"reading {table.name}")
     labels = None if label is None else _labels(columns, label, options)
     return NodeTable(
         name=table.name,

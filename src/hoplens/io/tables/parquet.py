@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ import numpy as np
 from hoplens.data.arrow import from_numpy, from_texts
 from hoplens.errors import InputError, examples
 from hoplens.io.source import Source
+from hoplens.io.stamp import Stamp
 from hoplens.io.tables.header import Expectation
 from hoplens.io.tables.table import Batch, Table
+from hoplens.runtime.resources import require_memory
 
 _UNNAMED_INDEX = "__index_level_0__"
 
@@ -36,6 +39,7 @@ def read(source: Source, expect: Expectation) -> Table:
     parts = _parts(source.path) if source.is_folder() else {source.seekable(): {}}
     if not parts:
         raise InputError(f"{source.name} is a folder with no Parquet parts in it")
+    stamps = {path: Stamp.of(path).unchanged for path in parts if isinstance(path, Path)}
     with source.reading("Parquet"):
         schema = parquet.read_schema(next(iter(parts)))
         indices = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -55,9 +59,15 @@ def read(source: Source, expect: Expectation) -> Table:
         stored = [name for name in wanted if name in schema.names] or schema.names[:1]
         for path, values in parts.items():
             where, row = f"{path if len(parts) > 1 else source.name}, row", 0
-            with source.reading("Parquet"), parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            with (
+                source.reading("Parquet"),
+                stamps.get(path, nullcontext)(),
+                parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file,
+            ):
                 if absent := set(stored) - set(file.schema_arrow.names):
                     raise InputError(f"{path} lacks columns that the first part has: {examples(sorted(absent))}")
+                if used is None and file.num_row_groups:  # a row group of every column is held while it is decoded
+                    require_memory(2 * file.metadata.row_group(0).total_byte_size, f"reading {source.name}")
                 for batch in file.iter_batches(max((1 << 19) // len(stored), 4096), columns=stored):
                     columns = {name: batch[name] for name in stored}
                     rows = np.arange(row, row + len(batch))

@@ -16,13 +16,17 @@ from hoplens.data.arrow import from_numpy, from_texts
 from hoplens.data.join import find_column
 from hoplens.data.numbers import AMBIGUOUS_NUMBER, Notation, decimal_mark
 from hoplens.errors import InputError, counted, examples, shown
+from hoplens.io.limits import check_extent, unpacked_zip_size
 from hoplens.io.source import Source
 from hoplens.io.tables.dialect import settle
+from hoplens.io.tables.extent import check_sheet, sheet_xml
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.table import Batch, Line, Table
+from hoplens.runtime.resources import require_memory
 
 Cells = list[list[Any]]
 _SAMPLE_ROWS = 200
+_MEMORY_PER_XML_BYTE = 8
 
 
 class _Uncomputed(str):
@@ -43,17 +47,30 @@ def _chosen_sheet(source: Source, expect: Expectation) -> tuple[str, Cells, list
     from python_calamine import CalamineWorkbook
 
     with source.reading("xlsx"), source.open() as stream:
+        if source.start.startswith(b"PK"):
+            with zipfile.ZipFile(source.seekable()) as archive:
+                require_memory(_MEMORY_PER_XML_BYTE * unpacked_zip_size(source.name, archive), f"reading {source.name}")
         book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         names, wanted = book.sheet_names, expect.sheet
         if wanted is not None and wanted not in names:
             raise InputError(f"{source.name} has no sheet {shown(wanted)}; it has {examples(names, 12)}")
         usual = find_column(names, "edges" if expect.id_columns == 2 else "nodes")
         candidates = [wanted] if wanted is not None else names if usual is None else [names[usual]]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in candidates}
+        sheets = {name: _cells(source, book, name) for name in candidates}
         headed = (n for n, rows in sheets.items() if any(expect.is_header(list(map(str, r))) for r in rows[:20]))
         chosen = next(headed, None) or next((name for name, rows in sheets.items() if rows), candidates[0])
         _add_faulty_cells(source, chosen, sheets[chosen])
     return chosen, sheets[chosen], names
+
+
+def _cells(source: Source, book: Any, sheet: str) -> Cells:
+    if source.start.startswith(b"PK"):
+        with zipfile.ZipFile(source.seekable()) as archive:
+            check_sheet(source.name, archive, sheet)
+    loaded = book.get_sheet_by_name(sheet)
+    last_row, last_column = loaded.end or (0, 0)
+    check_extent(source.name, shown(sheet), last_row + 1, last_column + 1, loaded.height * loaded.width)
+    return loaded.to_python(skip_empty_area=False)
 
 
 def _add_faulty_cells(source: Source, sheet: str, rows: Cells) -> None:
@@ -62,13 +79,15 @@ def _add_faulty_cells(source: Source, sheet: str, rows: Cells) -> None:
         return
     faulty = re.compile(rb"""t=["']e["']|<f\b[^>]*(/>|>[^<]*</f>)(?!\s*<v>[^<])""")
     with zipfile.ZipFile(source.seekable()) as archive:
-        if not any(faulty.search(archive.read(name)) for name in archive.namelist() if "worksheets/sheet" in name):
+        if not any(map(faulty.search, sheet_xml(archive, sheet))):
             return
     from openpyxl import load_workbook
 
     with source.open() as stream:
         data = stream.read()
     formulas, values = (load_workbook(io.BytesIO(data), True, data_only=only)[sheet] for only in (False, True))
+    formulas.reset_dimensions()  # the declared extent may reach far beyond the cells
+    values.reset_dimensions()
     for formula_row, value_row in zip(formulas.iter_rows(), values.iter_rows(), strict=True):
         for formula, value in zip(formula_row, value_row, strict=True):
             is_uncomputed = formula.data_type == "f" and value.value is None and value.data_type != "str"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.runtime.lazy import cached_property
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,10 +15,13 @@ from hoplens.data.arrow import is_list, plain
 from hoplens.data.join import find_column
 from hoplens.data.numbers import Notation
 from hoplens.errors import InputError, examples, shown
+from hoplens.runtime.lazy import cached_property
+from hoplens.runtime.resources import is_capped, require_memory
 from hoplens.runtime.threads import stream_map
 
 T = TypeVar("T")
 _HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 200, 25, 20_000
+_BYTES_PER_CELL = 100
 
 
 class Batch(NamedTuple):
@@ -87,7 +89,18 @@ class Table:
         return stream_map(lambda make: work(make()), self.batches(used))
 
     def all_lines(self) -> Iterator[Line]:
-        return self.lines() if self.lines else self._typed_lines()
+        lines = self.lines() if self.lines else self._typed_lines()
+        return self._within_cap(lines) if is_capped() else lines
+
+    def _within_cap(self, lines: Iterator[Line]) -> Iterator[Line]:
+        """Whoever takes all the lines makes edges of their cells, so room is asked for as they come."""
+        cells = granted = 0
+        for line in lines:
+            cells += len(line.cells) - line.cells.count("0")
+            if cells > granted:
+                granted = cells + _HEAD_CELLS
+                require_memory(_BYTES_PER_CELL * granted, f"reading {self.name}")
+            yield line
 
     def _typed_lines(self) -> Iterator[Line]:
         """The rows of typed columns as text, with the index first and each list spread out."""

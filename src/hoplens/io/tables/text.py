@@ -15,6 +15,7 @@ from pyarrow import csv
 
 from hoplens.data.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from hoplens.errors import InputError, counted, shown
+from hoplens.io.limits import bounded_line
 from hoplens.io.tables.dialect import QUOTED, Dialect, without_networkx_data
 from hoplens.io.tables.spreadsheet import unguarded
 
@@ -28,7 +29,7 @@ class Block(NamedTuple):
 
 def next_lines(stream: IO[str], name: str) -> str:
     """A block's worth of whole lines."""
-    text = stream.read(BLOCK_CHARS) + stream.readline()
+    text = stream.read(BLOCK_CHARS) + bounded_line(stream, name)
     if "\0" in text:
         raise InputError(f"{name} holds NUL bytes: it is not a text table, or it needs `encoding=` (utf-16?)")
     return text if text.endswith("\n") or not text else text + "\n"

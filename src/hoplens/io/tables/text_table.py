@@ -8,6 +8,7 @@ from functools import partial
 
 from hoplens.data.numbers import Notation
 from hoplens.errors import InputError
+from hoplens.io.limits import bounded_lines
 from hoplens.io.source import Source
 from hoplens.io.tables import text
 from hoplens.io.tables.dialect import Dialect, settle, without_networkx_data
@@ -28,7 +29,7 @@ def _first_lines(source: Source) -> list[str]:
 
 def _lines(source: Source, dialect: Dialect) -> Iterator[Line]:
     with source.reading(), source.text() as stream:
-        for number, line in enumerate(stream, 1):
+        for number, line in enumerate(bounded_lines(stream, source.name), 1):
             line = without_networkx_data(line) if dialect.networkx else line
             if not dialect.is_comment(line) and any(cells := dialect.split(line.rstrip("\n"))):
                 yield Line(number, [unguarded_name(cell) for cell in cells] if "'" in line else cells)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -12,11 +13,11 @@ import numpy as np
 from hoplens import __version__
 from hoplens.data.matrix import Matrix, is_sparse
 from hoplens.errors import InputError
+from hoplens.io.array_file import ArrayFile
 from hoplens.io.feature_file import read_features
 from hoplens.io.output import replacing
 from hoplens.io.source import Source
-from hoplens.io.store.file import StoredGraph, write_graph
-from hoplens.runtime.resources import mapping_of
+from hoplens.io.store.file import StoredGraph, reopened, write_graph
 from hoplens.slabs.slab import Job, run_slab
 from hoplens.slabs.workspace import Slab
 
@@ -33,14 +34,9 @@ class Parcel(NamedTuple):
 
 
 def _shared_array(array: Any, path: Path) -> Path:
-    """The array's own .npy file, if it is all of one; else a copy at `path`."""
-    name = getattr(mapping_of(array), "filename", None)
-    if name and str(name).endswith(".npy"):
-        whole, mapped = np.load(name, mmap_mode="r"), mapping_of(array)
-        whole = whole[:, None] if whole.ndim < array.ndim else whole
-        same = (whole.shape, whole.dtype, whole.strides) == (array.shape, array.dtype, array.strides)
-        if same and array.ctypes.data == mapped.ctypes.data:
-            return Path(name).resolve()
+    """The array's own .npy file, if it has one; else a copy at `path`."""
+    if isinstance(array, ArrayFile):
+        return array.stamp.path
     with replacing(path) as partial, partial.open("wb") as file:
         if is_sparse(array):
             from scipy import sparse
@@ -58,7 +54,7 @@ def pack(job: Job) -> Parcel:
     if not isinstance(graph, StoredGraph):
         with replacing(folder / "shared.hop") as partial, partial.open("wb") as file:
             write_graph(file, graph, with_ids=graph.ids.dtype != object or all(isinstance(i, str) for i in graph.ids))
-        graph = StoredGraph(folder / "shared.hop")
+        graph = StoredGraph(folder / "shared.hop", folder)
     x = _shared_array(job.x, folder / ("features.npz" if is_sparse(job.x) else "features.npy"))
     rows = None if job.rows is None else _shared_array(job.rows, folder / "rows.npy")
     return Parcel(job._replace(graph=None, x=None, rows=None), graph.path, graph.fingerprint, x, rows)
@@ -66,10 +62,7 @@ def pack(job: Job) -> Parcel:
 
 @lru_cache(1)
 def _opened(path: Path, fingerprint: bytes) -> StoredGraph:
-    graph = StoredGraph(path)
-    if graph.fingerprint != fingerprint:
-        raise InputError(f"a worker sees another graph at {path}")
-    return graph
+    return reopened(path, fingerprint, Path(tempfile.gettempdir()))
 
 
 def run_task(parcel: Parcel, slab: Slab) -> Matrix:
@@ -80,6 +73,9 @@ def run_task(parcel: Parcel, slab: Slab) -> Matrix:
             raise InputError(f"a worker cannot see {path}; the inputs and the output must be on shared storage")
     with _one_at_a_time:
         x = read_features(Source(parcel.x))[0]
-        rows = None if parcel.rows is None else np.load(parcel.rows)
-        graph = _opened(parcel.graph, parcel.fingerprint)
-        return run_slab(parcel.job._replace(graph=graph, x=x[:, None] if x.ndim == 1 else x, rows=rows), slab)
+        job = parcel.job._replace(
+            graph=_opened(parcel.graph, parcel.fingerprint),
+            x=x.reshape(len(x), 1) if x.ndim == 1 else x,
+            rows=None if parcel.rows is None else np.load(parcel.rows),
+        )
+        return run_slab(job, slab)
