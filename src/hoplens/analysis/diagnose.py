@@ -99,7 +99,8 @@ def diagnose(
     features = features_of(graph, x)
     if not features.values.size:
         raise InputError(f"there is nothing to measure in features of shape {features.values.shape}")
-    features, centre = _centred(features, rule)
+    unit = measures.safe_unit(features.values)
+    features, centre = _centred(measures.in_unit(features, unit), rule)
     end = None
     try:
         end = find_limit(features, rule, affordable_rounds(features))
@@ -108,7 +109,9 @@ def diagnose(
     measured = _measure(features, centre, rule, rounds, end, seed, progress)
     if (np.diff(measured[1]) > 1e-9).any() and np.isnan(features.values).any():
         notes.append("'remaining' counts only known values, so it rises while the missing ones fill")
-    return Diagnosis(*measured, tuple(notes), features.graph)
+    with np.errstate(over="ignore"):
+        variance = measured[0] * unit * unit
+    return Diagnosis(variance, *measured[1:], tuple(notes), features.graph)
 
 
 def affordable_rounds(features: Features, work: float = _LIMIT_WORK) -> int:
@@ -153,7 +156,7 @@ def _measure(
         assert h is not None
         # On an undirected graph the sum over edges equals d * h . (h - next h), which spares a pass over them.
         distance, size, edges = measures.weighted_sums(h, end or Limit(h), far_weights, weights, centre, after)
-        rounding = np.finfo(h.dtype).eps
+        rounding = float(np.finfo(h.dtype).eps)
         if not plain or passes.has_gaps or edges < margin * rounding * size:
             edges = measures.edge_energy(graph, h, rule.aggregate)
         if not distances and centre is None and distance <= (8 * rounding) ** 2 * size:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.analysis.elimination import eliminated_limit, hangs_on_weak_edges
+from hoplens.analysis.filling import without_gaps
 from hoplens.data.features import features_of
 from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import MEAN, Aggregate, AggregateName
@@ -18,7 +22,7 @@ from hoplens.graph.graph import Graph
 from hoplens.runtime.threads import parallel_map, spans
 
 TOLERANCE = 1e-10  # of a column's range
-MOST_ROUNDS = 100_000
+MOST_ROUNDS, _FEW_ROUNDS = 100_000, 2_000
 _STRIDE = 11  # rounds between two looks; odd, so that values that swap back and forth do not look settled
 
 
@@ -48,6 +52,9 @@ def _closed_form(graph: Graph, x: Matrix, aggregate: Aggregate) -> Limit:
     from scipy import sparse
 
     weights, groups = node_weights(graph), graph.components
+    if graph.weighted:  # only their ratios count, and these stay in range whatever the weights' size
+        np.maximum.at(largest := np.zeros(graph.num_components), groups, weights)
+        weights = weights / largest[groups]
     root = np.sqrt(weights) if aggregate.is_symmetric else None
     shares = (weights if root is None else root) / np.bincount(groups, weights)[groups]
     # Measured from one value of each component, a constant column stays exact.
@@ -64,14 +71,32 @@ def _closed_form(graph: Graph, x: Matrix, aggregate: Aggregate) -> Limit:
     return Limit(table.astype(x.dtype), groups, root)
 
 
-def _gaps_filled(features: Features, rule: Rule) -> Matrix:
-    """The values at the first round after which no further gap fills."""
-    gaps = np.count_nonzero(np.isnan(features.values))
-    for values in Rounds(features, rule).each(features.graph.num_nodes):
-        gaps, before = np.count_nonzero(np.isnan(values)), gaps
-        if gaps == before:
+def _gaps_filled(features: Features, rule: Rule, most_rounds: int) -> Matrix | None:
+    """The values at the first round without gaps. None if some never fill, or not in time."""
+    gaps = -1
+    for values in chain([features.values], Rounds(features, rule).each(most_rounds)):
+        gaps, before = int(np.count_nonzero(np.isnan(values))), gaps
+        if gaps in (0, before):
             break
-    return values
+    return None if gaps else values
+
+
+def _without_formula(features: Features, rule: Rule, most_rounds: int) -> Matrix:
+    """Rounds find the limit where they settle soon, and elimination where they are slow or would mislead."""
+    operator = operator_of(features.graph, rule.aggregate, rule.include_self)
+    is_held = ~np.isnan(features.values).any(axis=1) & rule.keep_known
+    is_averaging = rule.aggregate.has_closed_limit and not rule.restart
+    would_mislead = is_averaging and hangs_on_weak_edges(operator, is_held)
+    if rule.aggregate.is_average and rule.is_plain:
+        if not would_mislead:
+            with suppress(NoLimit):
+                return _iterated(features, rule, min(most_rounds, _FEW_ROUNDS))
+        filled = _gaps_filled(features._replace(values=features.values.astype(np.float64)), rule, most_rounds)
+        if filled is not None and (found := eliminated_limit(operator, filled)) is not None:
+            return found
+    if would_mislead:
+        raise NoLimit("the limit is not available: it hangs on edges so weak that no number of rounds would show it")
+    return _iterated(features, rule, most_rounds)
 
 
 def _iterated(features: Features, rule: Rule, most_rounds: int) -> Matrix:
@@ -106,14 +131,19 @@ def find_limit(features: Features, rule: Rule, most_rounds: int = MOST_ROUNDS) -
     if rule.aggregate.grows and not rule.start_share:
         raise NoLimit(f"the limit is not available: under {rule.aggregate.name!r} the values grow without end")
     if rule.aggregate.has_closed_limit and rule.is_plain and not graph.directed:
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             found = _closed_form(graph, x, rule.aggregate)
         if np.isfinite(found.table).all():
             return found
         Rounds(features, rule).check_input()
-        return _closed_form(graph, _gaps_filled(features, rule), rule.aggregate)
-    Rounds(features, rule).check_input()
-    return Limit(_iterated(features, rule, most_rounds).astype(x.dtype))
+        found = _closed_form(graph, without_gaps(features), rule.aggregate) if np.isnan(x).any() else found
+    else:
+        Rounds(features, rule).check_input()
+        with np.errstate(over="ignore"):
+            found = Limit(_without_formula(features, rule, most_rounds).astype(x.dtype))
+    if np.isinf(found.table).any():
+        raise NoLimit(f"the limit is not available: it overflows {x.dtype}")
+    return found
 
 
 def limit(
@@ -134,7 +164,8 @@ def limit(
 
     Missing values first fill, round by round. Under `restart`, on a directed graph and for the other
     options, rounds are passed until the change still to come is under 1e-10 of each column's range.
-    Where the values do not settle in 100,000 rounds, InputError says that the limit is not available.
+    Where a plain mean settles too slowly for that, it is solved for by elimination. If that is too much work, and
+    100,000 rounds do not settle the values either, InputError says that the limit is not available.
 
     >>> import hoplens as hl
     >>> graph, x = hl.example("six-nodes")

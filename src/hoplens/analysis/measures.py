@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from hoplens.analysis.limit import Limit, find_limit, node_weights
 from hoplens.data.features import features_of, values_of
-from hoplens.data.matrix import Matrix
+from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import Aggregate, AggregateName, aggregate_named
 from hoplens.engine.moments import column_variances, mean_variance
 from hoplens.engine.plan import row_ranges
@@ -58,6 +59,18 @@ def weighted_sums(
     return distance, size, edges
 
 
+def safe_unit(x: Matrix) -> float:
+    """A power of two to divide x by, so that its squares stay within float64. It is 1 for all but extreme values."""
+    if x.itemsize == 4 or not x.size:
+        return 1.0
+    size = max(np.fmax.reduce(x, axis=None), -np.fmin.reduce(x, axis=None))
+    return 2.0 ** (math.frexp(size)[1] - 1) if 0 < size < 1e-60 or 1e60 < size < math.inf else 1.0
+
+
+def in_unit(features: Features, unit: float) -> Features:
+    return features if unit == 1 else features._replace(values=features.values / unit)
+
+
 def distance_weights(graph: Graph, rule: Rule) -> NDArray[np.float64]:
     """The weighting under which a round cannot move the values away from their limit."""
     return node_weights(graph, rule.include_self) if rule.aggregate.is_average else np.ones(graph.num_nodes)
@@ -95,7 +108,9 @@ def remaining(graph: Graph, x: Any, start: Any, *, aggregate: AggregateName = "m
     >>> round(remaining(graph, hl.propagate(graph, x), x), 3)
     0.261
     """
-    return share(distance(graph, x, aggregate=aggregate), distance(graph, start, aggregate=aggregate))
+    later, first = features_of(graph, x), features_of(graph, start)
+    unit = safe_unit(first.values)
+    return share(*(distance(each.graph, in_unit(each, unit), aggregate=aggregate) for each in (later, first)))
 
 
 @SummingKernel
@@ -135,7 +150,8 @@ def energy(graph: Graph, x: Any = None, *, aggregate: AggregateName = "mean") ->
     >>> round(energy(*hl.example("six-nodes")) * 65, 9)
     12.0
     """
-    graph, values, *_ = features_of(graph, x)
+    features = features_of(graph, x)
+    graph, values, *_ = in_unit(features, safe_unit(features.values))
     chosen = aggregate_named(aggregate)
     weights = energy_weights(graph, chosen)
     size = weighted_sums(values, Limit(values), weights, weights)[1]

@@ -72,7 +72,11 @@ class Rounds:
         """
         if x.size:
             if x.dtype != self._start.dtype:
-                out[:] = self.step(x.astype(FLOAT64), empty(x.shape, FLOAT64), rounds_left)
+                wide = self.step(x.astype(FLOAT64), empty(x.shape, FLOAT64), rounds_left)
+                with np.errstate(over="ignore"):
+                    out[:] = wide
+                if np.isinf(out).any():
+                    raise InputError(f"the values overflow {out.dtype} in round {self.done}; use float64")
                 return out
             while not self._run(x, out, rounds_left):
                 self._explain_failure()
