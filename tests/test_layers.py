@@ -8,7 +8,7 @@ import torch_geometric.nn as pyg
 from scipy import sparse
 
 import hoplens as hl
-from hoplens.nn import GCN, GCNConv, aggregate, ops, watch, wiring
+from hoplens.nn import GCN, GCNConv, aggregate, lookup, ops, watch, wiring
 from hoplens.nn.dropout import dropout
 from hoplens.nn.gcn import drop_edges
 
@@ -75,21 +75,39 @@ def test_the_graph_is_built_once_and_never_stale(monkeypatch):
         for _ in range(2):
             torch.testing.assert_close(ours(x, index, weight), theirs(x, index, weight))
     assert len(built) == 4
-    kept = len(wiring._cache)
+    kept = len(lookup._kept)
     index = weight = None
     gc.collect()
-    assert len(wiring._cache) < kept
+    assert len(lookup._kept) < kept
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("learned", [False, True])
+@pytest.mark.parametrize("refill", [lambda old, new: np.copyto(old.numpy(), new), torch.Tensor.copy_])
+def test_backward_uses_the_graph_that_forward_saw(refill, learned, compiled):
+    x, first, weight = example(0)
+    second, weight = example(1)[1], weight.requires_grad_(learned)
+    theirs, ours = pyg.GCNConv(3, 4).double(), GCNConv(3, 4).double()
+    ours.load_state_dict(theirs.state_dict())
+    ours = torch.compile(ours, backend="aot_eager", fullgraph=True) if compiled else ours
+    expected = theirs(x, first, weight).sin().sum() + theirs(x, second, weight).cos().sum()
+    buffer = first.clone()
+    loss = ours(x, buffer, weight).sin().sum()
+    refill(buffer, second)
+    loss = loss + ours(x, buffer, weight).cos().sum()
+    leaves = [x, weight] if learned else [x]
+    torch.testing.assert_close(torch.autograd.grad(loss, leaves), torch.autograd.grad(expected, leaves))
 
 
 def test_weights_that_are_new_at_each_step_leave_no_graphs_behind(monkeypatch):
-    monkeypatch.setattr(wiring, "_cache", {})
+    monkeypatch.setattr(lookup, "_kept", {})
     x, index, weight = example(0)
     weights = [weight + step for step in range(5)]
     for each in weights:
         aggregate(x.detach(), index, each)
-    assert len(wiring._cache) == 5
+    assert len(lookup._kept) == 5
     del weights, each
-    assert not wiring._cache
+    assert not lookup._kept
 
 
 @pytest.mark.parametrize("kind", ["index", "learned", "graph"])

@@ -55,11 +55,12 @@ class Variant(NamedTuple):
     long: bool  # some row has more than BLOCK entries
     far: bool  # the features lie outside the nearest caches, so rows are fetched ahead
     ordered: bool  # row i of the CSR, of `own` and of `divisor` belongs to node order[i]
+    two_sets: bool  # the receivers are other nodes than the senders, so they have no row in x
 
 
 @cache
 def round_kernel(variant: Variant) -> Kernel:
-    half, tiled, weighted, scaled, gaps, reduction, restarts, keeps_known, long, far, ordered = variant
+    half, tiled, weighted, scaled, gaps, reduction, restarts, keeps_known, long, far, ordered, two_sets = variant
     sign = {Reduction.MAX: 1, Reduction.MIN: -1}.get(reduction, 0)  # a minimum is the maximum of the negatives
     spread = reduction is Reduction.STD
 
@@ -103,7 +104,7 @@ def round_kernel(variant: Variant) -> Kernel:
                     prefetch(out, soon, column, span, zero)
                     if restarts or keeps_known:
                         prefetch(start, soon, column, span, zero)
-                mine = load(x, v, column, span, zero)
+                mine = zero if two_sets else load(x, v, column, span, zero)
                 # A standard deviation takes two sweeps over the row. The first finds the values' mean and size. The
                 # second sums their deviations from that `centre`, in that `unit`, so that no square is out of range.
                 centre, unit, is_second_sweep = zero, filled(x, half, 1.0), False

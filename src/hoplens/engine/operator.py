@@ -39,6 +39,7 @@ class Operator:
     divisor: Vector
     scale: Vector | None = None
     locality: Locality | None = None  # None: never reorder
+    two_sets: bool = False  # the receivers have no values of their own, and their number may differ from the senders'
     plans: dict[Any, Any] = field(default_factory=dict)  # see plan.py
     _renumbered: Operator | None = None
 
@@ -82,9 +83,11 @@ class Operator:
     def transposed(self, turned: Csr) -> Operator:
         """The transpose of a linear round, given the CSR of the turned edges. A gap counts as 0."""
         share = _reciprocal(self.divisor)
-        if self.scale is None:
-            return Operator(turned, SUM, self.own * share, np.ones(len(share)), None if (share == 1).all() else share)
-        return Operator(turned, SUM, self.own, np.where(self.scale > 0, self.divisor, np.inf), share)
+        if self.scale is not None:
+            divisor = np.where(self.scale > 0, self.divisor, np.inf)
+            return Operator(turned, SUM, self.own, divisor, share, two_sets=self.two_sets)
+        own, divisor = self.own if self.two_sets else self.own * share, np.ones(len(turned.offsets) - 1)
+        return Operator(turned, SUM, own, divisor, None if (share == 1).all() else share, two_sets=self.two_sets)
 
     def coefficients(self) -> tuple[Vector, Vector]:
         """For a linear aggregate: what each entry's value, and each node's own, is multiplied by."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
@@ -72,11 +73,12 @@ class Plan:
             long=operator.longest > BLOCK,
             far=size > _NEAR_BYTES * (2 if width * dtype.itemsize <= 64 else 1) and width > 1,
             ordered=visits is not None,
+            two_sets=operator.two_sets,
         )
         by_row = visits.by_row if visits else np.asarray
         nothing = np.empty(0, dtype)
         scale = nothing if operator.scale is None else operator.scale.astype(dtype, copy=False)
-        self._fixed = (
+        self._fixed: tuple[Any, ...] = (
             csr.offsets,
             csr.senders,
             csr.weights if weighted else nothing,
@@ -100,6 +102,12 @@ class Plan:
     def has_bands(self) -> bool:
         return len(self._bands) > 1
 
+    def with_weights(self, weights: NDArray[Any]) -> Plan:
+        """The plan with other weights on its entries, of the same type."""
+        plan = copy(self)
+        plan._fixed = (*self._fixed[:2], weights, *self._fixed[3:])
+        return plan
+
     def run_rows(self, x: Matrix, out: Matrix, first: int, stop: int) -> bool:
         """Some rows of a round without restart, for a plan without bands."""
         return self._kernel(*self._fixed, x, x, 0.0, out, first, stop, *self._bands[0])
@@ -122,7 +130,7 @@ class Plan:
             and len(self._bands) == 1
             and (len(self.ranges) == 1 or (threads == 1 and len(self.ranges) < 16))
         ):
-            return self._kernel(*self._fixed, x, start, restart, out, 0, len(x), *self._bands[0])
+            return self._kernel(*self._fixed, x, start, restart, out, 0, len(out), *self._bands[0])
 
         def work(task: tuple[tuple[int, int], tuple[int, int]]) -> bool:
             return self._kernel(*self._fixed, x, start, restart, out, *task[1], *task[0])

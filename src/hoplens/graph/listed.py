@@ -33,13 +33,14 @@ def _group(sources: In, targets: In, weights: In, offsets: Out, senders: Out, gr
 def listed_csr(
     num_nodes: int, sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any] | None, own: float
 ) -> Csr:
-    """The ends must lie in range(num_nodes). A row keeps the order of the list.
+    """The targets must lie in range(num_nodes). A row keeps the order of the list.
 
     With `own` above 0, that is each node's own weight unless a loop sets it (the last, of several). With 0,
     a loop is an edge like any other.
     """
     offsets, senders = np.zeros(num_nodes + 2, np.int64), np.empty(len(sources), np.int32)
-    grouped, owns = np.empty(0 if weights is None else len(sources)), np.full(num_nodes if own else 0, own)
+    grouped = np.empty(0) if weights is None else np.empty_like(weights)
+    owns = np.full(num_nodes if own else 0, float(own))
     _group(sources, targets, grouped if weights is None else weights, offsets, senders, grouped, owns)
     count, is_plain = offsets[-1], not own or (weights is None and own == 1)
     return Csr(offsets[:-1], senders[:count], None if weights is None else grouped[:count], None if is_plain else owns)

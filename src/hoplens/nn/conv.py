@@ -66,7 +66,6 @@ class GCNConv(nn.Module):
         self.aggregate, self.flow = aggregate if normalize else "sum", options.get("flow", "source_to_target")
         self.lin = _Linear(in_channels, out_channels, False) if in_channels > 0 else _LazyLinear(out_channels, False)
         self.bias = nn.Parameter(torch.zeros(out_channels)) if bias else None
-        self._last_turned: Tensor | None = None
         if improved:
             warnings.warn(
                 "as in PyG 2.8, improved=True has no effect on an edge_index without edge_weight", stacklevel=2
@@ -78,12 +77,12 @@ class GCNConv(nn.Module):
             nn.init.zeros_(self.bias)
 
     def forward(self, x: Any, edge_index: Tensor | Graph, edge_weight: Tensor | None = None) -> Tensor:
-        if not isinstance(x, Tensor | SparseFeatures):
+        if not isinstance(x, (Tensor, SparseFeatures)):  # torch 2.5 cannot compile a union here
             raise InputError(f"x must be one tensor, with a row for each node; received {type(x).__name__}")
         is_graph = isinstance(edge_index, Graph)
         own = self.add_self_loops * (2.0 if self.improved and (is_graph or edge_weight is not None) else 1.0)
         if self.flow == "target_to_source":
-            edge_index = edge_index.transpose if isinstance(edge_index, Graph) else self._turned(edge_index)
+            edge_index = edge_index.transpose if isinstance(edge_index, Graph) else edge_index.flip(0)
         if edge_weight is not None and edge_weight.dim() == 2 and edge_weight.shape[1] == 1:
             edge_weight = edge_weight[:, 0]
 
@@ -97,15 +96,6 @@ class GCNConv(nn.Module):
                 return linear(passed(x), self.lin.weight, self.bias)
         out = passed(x.times(self.lin.weight) if isinstance(x, SparseFeatures) else self.lin(x))
         return out if self.bias is None else out + self.bias
-
-    def _turned(self, edge_index: Tensor) -> Tensor:
-        """The turned edges, as the same tensor while they are the same, so that their graph is built once."""
-        turned, last = edge_index.flip(0), self._last_turned
-        if not torch.compiler.is_compiling():
-            if last is not None and last.device == turned.device and torch.equal(last, turned):
-                return last
-            self._last_turned = turned
-        return turned
 
     def __repr__(self) -> str:
         return f"GCNConv({self.in_channels}, {self.out_channels})"

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hoplens.nn.ops import new_like
+from hoplens.nn.on_host import new_matrix
 from hoplens.nn.sparse import SparseFeatures
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.threads import parallel_map, spans
@@ -30,7 +30,7 @@ def _drop(x: In, gate: In, gated: bool, seed: int, bound: int, scale: In, out: O
 
 def _apply(x: Tensor, gate: Tensor | None, rate: float, seed: int) -> Tensor:
     values = x.detach().contiguous().numpy().reshape(-1, 1)
-    out = new_like(values).view(x.shape)
+    out = new_matrix(len(values), 1, values.dtype).view(x.shape)
     flat, result = values.ravel(), out.numpy().ravel()
     gates = flat if gate is None else gate.detach().contiguous().numpy().ravel()
     bound, scale = int(rate * 2**32), np.array([1 / (1 - rate)], values.dtype)

@@ -8,7 +8,7 @@ from torch import Tensor
 from hoplens.engine.aggregates import AGGREGATES
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
-from hoplens.nn.ops import Round
+from hoplens.nn.ops import Round, WeightedSum, checked_one, on_engine, wire, wire_graph
 
 LINEAR_AGGREGATES = tuple(name for name, each in AGGREGATES.items() if each.is_linear)
 
@@ -62,11 +62,12 @@ def _one_round(
     if x.dim() != 2:
         rows = rows[:, None] if x.dim() == 1 else rows.movedim(-2, 0).flatten(1)
     if isinstance(graph, Graph):
-        out = Round.apply(rows, None, None, graph, aggregate, float(own_weight), False)
-    elif edge_weight is not None and edge_weight.requires_grad and torch.is_grad_enabled():
+        out = Round.apply(rows, wire_graph(rows.detach(), graph.serial, aggregate, float(own_weight)), len(rows), False)
+    elif edge_weight is not None and (edge_weight.requires_grad or not on_engine(x)):
         out = _with_learned_weights(rows, graph, edge_weight.to(rows.dtype), aggregate, own_weight)
     else:
-        out = Round.apply(rows, graph, edge_weight, None, aggregate, float(own_weight), False)
+        ticket = wire(graph, edge_weight, len(rows), len(rows), aggregate, float(own_weight))
+        out = Round.apply(rows, ticket, len(rows), False)
     if x.dim() != 2:
         out = out[:, 0] if x.dim() == 1 else out.unflatten(1, (*x.shape[:-2], x.shape[-1])).movedim(0, -2)
     return out.to(x.dtype) if x.element_size() < 4 else out
@@ -98,10 +99,9 @@ def _check(x: Tensor, graph: Graph | Tensor, edge_weight: Tensor | None, own_wei
 def _with_learned_weights(x: Tensor, edge_index: Tensor, weight: Tensor, aggregate: str, own_weight: float) -> Tensor:
     """The engine sums along the edges; the degrees are left to autograd, as they depend on the weights too."""
     count = len(x)
-    # Refused by the engine, which reads the weights and checks the index before anything else does.
-    checked = Round.apply(x[:, :0], edge_index, weight.detach(), None, "sum", 0.0, False)
-    own = weight.new_full((count + 1,), own_weight) + checked.sum()
-    sources, targets = edge_index[0].long(), edge_index[1].long()
+    ticket, weight = wire(edge_index, None, count, count, "sum", 0.0), weight * checked_one(weight.detach())
+    own = weight.new_full((count + 1,), own_weight)
+    sources, targets = edge_index.to(torch.int64, copy=True)  # the backward pass reads them
     if own_weight:
         is_loop = sources == targets
         own, weight = own.index_put((torch.where(is_loop, sources, count),), weight), weight * ~is_loop
@@ -111,7 +111,7 @@ def _with_learned_weights(x: Tensor, edge_index: Tensor, weight: Tensor, aggrega
     if kind.is_symmetric:
         scale = safe.rsqrt() * (degree > 0)
         x = x * scale
-    total = torch.addcmul(Round.apply(x, edge_index, weight, None, "sum", 0.0, False), own[:count, None], x)
+    total = torch.addcmul(WeightedSum.apply(x, weight[:, None], ticket, count, False), own[:count, None], x)
     if kind.grows:
         return total
     return total * scale if kind.is_symmetric else total / safe

@@ -1,4 +1,7 @@
-"""The engine as two torch operators, with their derivatives.
+"""The engine as torch operators, with their derivatives.
+
+`wire` fixes the edges of a call and returns a ticket for them. All other operators take that ticket, so the backward
+pass uses the graph that the forward pass saw, whatever has since become of the caller's tensors.
 
 They are defined through `Library` inside `autograd.Function`s: `torch.library.custom_op` takes seconds at
 its first call, and gives wrong results under `torch.func`.
@@ -6,139 +9,152 @@ its first call, and gives wrong results under `torch.func`.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from hoplens.engine.plan import plan_for
+from hoplens.graph.edges import checked_weights
 from hoplens.graph.graph import Graph
-from hoplens.nn.wiring import graph_wiring, index_wiring
-from hoplens.runtime.buffers import empty
-from hoplens.runtime.jit import In, Out, SummingKernel
-from hoplens.runtime.threads import parallel_map, spans
+from hoplens.nn import on_device, on_host
+from hoplens.nn.wiring import GraphWiring, Layout, Wiring
 
 ENGINE_DEVICES = ("cpu",)
-_ALONE = 20_000_000  # entries times columns; below this, torch's threads are still spinning when we are done
-
 _library = torch.library.Library("hoplens", "DEF")
-_library.define(
-    "round(Tensor x, Tensor? edge_index, Tensor? weight, SymInt graph, str aggregate, float own, bool transposed)"
-    " -> Tensor"
-)
-_library.define("edge_dots(Tensor sent, Tensor received, Tensor edge_index) -> Tensor")
 
 
-def _round(
-    x: Tensor,
-    edge_index: Tensor | None,
-    weight: Tensor | None,
-    graph: int,
-    aggregate: str,
-    own: float,
-    transposed: bool,
-) -> Tensor:
-    if edge_index is None:
-        wiring = graph_wiring(Graph.by_serial(graph), aggregate, own)
+def on_engine(tensor: Tensor) -> bool:
+    return tensor.device.type in ENGINE_DEVICES
+
+
+def backend(tensor: Tensor) -> Any:
+    return on_host if on_engine(tensor) else on_device
+
+
+def define(signature: str, result: Callable[..., Tensor]) -> Callable[[Callable[..., Tensor]], Any]:
+    """Decorator: make a function an operator. `result` gives an empty tensor of the shape that it returns."""
+
+    def defined(function: Callable[..., Tensor]) -> Any:
+        name = function.__name__
+        _library.define(f"{name}({signature}) -> Tensor")
+        _library.impl(name, function, "CompositeExplicitAutograd")
+        torch.library.register_fake(f"hoplens::{name}", result, lib=_library)
+        return getattr(torch.ops.hoplens, name).default
+
+    return defined
+
+
+def _any_ticket(*_: Any) -> Tensor:
+    return torch.empty(1, dtype=torch.int64, device="cpu")
+
+
+@define("Tensor edge_index, Tensor? weight, SymInt senders, SymInt receivers, str aggregate, float own", _any_ticket)
+def wire(edge_index: Tensor, weight: Tensor | None, *layout: Any) -> Tensor:
+    return backend(edge_index).wiring_of(edge_index, weight, Layout(*layout)).ticket()
+
+
+@define("Tensor like, SymInt serial, str aggregate, float own", _any_ticket)
+def wire_graph(like: Tensor, serial: int, aggregate: str, own: float) -> Tensor:
+    """`like` keeps a compiler from taking the ticket for a constant."""
+    graph = Graph.by_serial(serial)
+    layout = Layout(graph.num_nodes, graph.num_nodes, aggregate, own)
+    return graph.derived(layout, lambda: GraphWiring(graph, layout)).ticket()
+
+
+@define("Tensor weight", lambda weight: weight.new_empty(()))
+def checked_one(weight: Tensor) -> Tensor:
+    """1, if the weights can be normalised. A compiler keeps the check only while its result is used."""
+    if on_engine(weight):
+        checked_weights(weight.numpy(force=True), len(weight))
     else:
-        wiring = index_wiring(edge_index, weight, len(x), aggregate, own)
+        torch._assert_async(((weight >= 0) & weight.isfinite()).all(), "weights must be finite, 0 or more")
+    return weight.new_ones(())
+
+
+@define("Tensor x, Tensor ticket, SymInt rows, bool transposed", lambda x, _, rows, __: x.new_empty(rows, x.shape[1]))
+def linear_round(x: Tensor, ticket: Tensor, rows: int, transposed: bool) -> Tensor:
     if not x.numel():
-        return x.new_empty(x.shape)
-    if x.device.type not in ENGINE_DEVICES:
-        return (wiring.matrix(transposed, x) @ x).contiguous()
-    operator, values = wiring.backward if transposed else wiring.forward, x.detach().contiguous().numpy()
-    if operator.needs_float64 or wiring.forward.needs_float64:
-        values = values.astype(np.float64, copy=False)
-    threads = torch.get_num_threads() if len(operator.csr.senders) * values.shape[1] > _ALONE else 1
-    out = new_like(values)
-    plan_for(operator, values, threads=threads).run(values, out.numpy(), values, threads=threads)
-    return out if out.dtype == x.dtype else out.to(x.dtype)
+        return x.new_zeros(rows, x.shape[1])
+    return backend(x).linear_round(x, Wiring.of(ticket), transposed)
 
 
-def new_like(values: Any) -> Tensor:
-    """An empty tensor. A large one comes from NumPy, which asks for huge pages and so fills it faster."""
-    if values.nbytes > 1 << 22:
-        return torch.from_numpy(empty(values.shape, values.dtype))
-    return torch.empty(values.shape, dtype=torch.float32 if values.itemsize == 4 else torch.float64, device="cpu")
+@define(
+    "Tensor x, Tensor weight, Tensor ticket, SymInt rows, bool transposed",
+    lambda x, weight, ticket, rows, transposed: x.new_empty(rows, x.shape[1]),
+)
+def weighted_sum(x: Tensor, weight: Tensor, ticket: Tensor, rows: int, transposed: bool) -> Tensor:
+    if not x.numel():
+        return x.new_zeros(rows, x.shape[1])
+    return backend(x).weighted_sum(x, weight, Wiring.of(ticket), transposed)
 
 
-@SummingKernel
-def _dots(sent: In, received: In, sources: In, targets: In, out: Out) -> None:
-    for e in range(len(out)):
-        u, v, total = np.uint64(sources[e]), np.uint64(targets[e]), 0.0
-        for j in range(np.uint64(sent.shape[1])):
-            total += sent[u, j] * received[v, j]
-        out[e] = total
-
-
-def _edge_dots(sent: Tensor, received: Tensor, edge_index: Tensor) -> Tensor:
-    """sent[u] . received[v] for each edge u -> v, without an array of edges x columns."""
-    out = sent.new_empty(edge_index.shape[1])
-    parts = spans(len(out), (1 << 22) // max(sent.shape[1], 1))
-    if sent.device.type not in ENGINE_DEVICES:
-        for part in parts:
-            out[part] = (sent[edge_index[0, part]] * received[edge_index[1, part]]).sum(dim=1)
-        return out
-    a, b, ends, dots = (tensor.detach().contiguous().numpy() for tensor in (sent, received, edge_index, out))
-    if ends.size and not 0 <= ends.min() <= ends.max() < len(a):
-        raise RuntimeError("edge_index has changed between the forward and the backward pass")
-    parallel_map(lambda part: _dots(a, b, ends[0, part], ends[1, part], dots[part]), parts, torch.get_num_threads())
-    return out
-
-
-_library.impl("round", _round, "CompositeExplicitAutograd")
-_library.impl("edge_dots", _edge_dots, "CompositeExplicitAutograd")
-torch.library.register_fake("hoplens::round", lambda x, *_: x.new_empty(x.shape), lib=_library)
-torch.library.register_fake("hoplens::edge_dots", lambda x, _, index: x.new_empty(index.shape[1]), lib=_library)
+@define(
+    "Tensor sent, Tensor received, Tensor ticket, SymInt edges, SymInt heads",
+    lambda sent, received, ticket, edges, heads: sent.new_empty(edges, heads),
+)
+def edge_dots(sent: Tensor, received: Tensor, ticket: Tensor, edges: int, heads: int) -> Tensor:
+    if not sent.numel():
+        return sent.new_zeros(edges, heads)
+    return backend(sent).edge_dots(sent, received, Wiring.of(ticket), heads)
 
 
 class Round(torch.autograd.Function):
-    """A round or its transpose. `weight` may need a gradient only in a plain sum without own weights."""
+    """A linear round with fixed weights, or its transpose. The result has `rows` rows."""
 
     @staticmethod
-    def forward(
-        x: Tensor, edge_index: Any, weight: Any, graph: Any, aggregate: str, own: float, transposed: bool
-    ) -> Tensor:
-        return torch.ops.hoplens.round(
-            x, edge_index, weight, 0 if graph is None else graph.serial, aggregate, own, transposed
-        )
+    def forward(x: Tensor, ticket: Tensor, rows: int, transposed: bool) -> Tensor:
+        return linear_round(x, ticket, rows, transposed)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        x, edge_index, weight, ctx.graph, ctx.aggregate, ctx.own, ctx.transposed = inputs
-        ctx.save_for_backward(x if ctx.needs_input_grad[2] else None, edge_index, weight)
+        x, ticket, _, ctx.transposed = inputs
+        ctx.rows = x.shape[0]
+        ctx.save_for_backward(ticket)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        x, edge_index, weight = ctx.saved_tensors
+        return Round.apply(grad, *ctx.saved_tensors, ctx.rows, not ctx.transposed), None, None, None
+
+
+class WeightedSum(torch.autograd.Function):
+    """The sum of the messages, with a weight for each edge and head. The heads share out the columns of x."""
+
+    @staticmethod
+    def forward(x: Tensor, weight: Tensor, ticket: Tensor, rows: int, transposed: bool) -> Tensor:
+        return weighted_sum(x, weight, ticket, rows, transposed)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        x, weight, ticket, _, ctx.transposed = inputs
+        ctx.rows = x.shape[0]
+        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight, ticket)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        x, weight, ticket = ctx.saved_tensors
         of_x = of_weight = None
         if ctx.needs_input_grad[0]:
-            of_x = Round.apply(grad, edge_index, weight, ctx.graph, ctx.aggregate, ctx.own, not ctx.transposed)
-        if ctx.needs_input_grad[2]:
+            of_x = WeightedSum.apply(grad, weight, ticket, ctx.rows, not ctx.transposed)
+        if ctx.needs_input_grad[1]:
             sent, received = (grad, x) if ctx.transposed else (x, grad)
-            of_weight = EdgeDots.apply(sent, received, edge_index)
-        return of_x, None, of_weight, None, None, None, None
+            of_weight = EdgeDots.apply(sent, received, ticket, *weight.shape)
+        return of_x, of_weight, None, None, None
 
 
 class EdgeDots(torch.autograd.Function):
+    """sent[u] . received[v] for each edge u -> v and head, without an array of edges by columns."""
+
     @staticmethod
-    def forward(sent: Tensor, received: Tensor, edge_index: Tensor) -> Tensor:
-        return torch.ops.hoplens.edge_dots(sent, received, edge_index)
+    def forward(sent: Tensor, received: Tensor, ticket: Tensor, edges: int, heads: int) -> Tensor:
+        return edge_dots(sent, received, ticket, edges, heads)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.save_for_backward(*inputs)
+        ctx.save_for_backward(*inputs[:3])
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        sent, received, edge_index = ctx.saved_tensors
-
-        def summed(x: Tensor, transposed: bool) -> Tensor:  # weights are never negative, and a gradient may be
-            up, down = (
-                Round.apply(x, edge_index, part, None, "sum", 0.0, transposed)
-                for part in (grad.relu(), grad.relu() - grad)
-            )
-            return up - down
-
-        return summed(received, True), summed(sent, False), None
+        sent, received, ticket = ctx.saved_tensors
+        of_sent = WeightedSum.apply(received, grad, ticket, sent.shape[0], True)
+        return of_sent, WeightedSum.apply(sent, grad, ticket, received.shape[0], False), None, None, None

@@ -1,63 +1,132 @@
-"""From a Graph or an edge index to the engine's operators, built once and never stale."""
+"""The edges of one call, in the engine's form. A wiring has its own copy of them, so it never changes."""
 
 from __future__ import annotations
 
 import warnings
-import weakref
-from collections.abc import Callable
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from hoplens.engine.aggregates import aggregate_named
+from hoplens.engine.aggregates import SUM, aggregate_named
 from hoplens.engine.locality import Locality, locality_of
 from hoplens.engine.operator import Operator, make_operator
-from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
-from hoplens.graph.edges import checked_weights
 from hoplens.graph.graph import Graph
 from hoplens.graph.listed import listed_csr
-from hoplens.runtime.jit import In, Kernel
-from hoplens.runtime.lazy import cached_property
-from hoplens.runtime.threads import parallel_map, spans
 
-_KEPT = 16
+_serials = count(1)
+_living: WeakValueDictionary[int, Wiring] = WeakValueDictionary()
+
+
+class Layout(NamedTuple):
+    """What a wiring is made for, besides its edges."""
+
+    senders: int
+    receivers: int
+    aggregate: str
+    own: float  # each node's own weight, unless a loop sets it. With 0, a loop is an edge like any other
+
+
+class _Ticket(np.ndarray):
+    wiring: Wiring
 
 
 class Wiring:
-    """A linear round and its transpose. A node with nothing to aggregate gets 0, as in PyG."""
+    """A round and its transpose, each built at first use. A node with nothing to aggregate gets 0, as in PyG."""
 
-    def __init__(
-        self, csr: Csr, turn: Callable[[], Csr], aggregate: str, own: float, locality: Locality | None = None
-    ) -> None:
-        self.forward = make_operator(csr, aggregate_named(aggregate), own > 0)
-        self.forward.locality = locality or Locality(csr)
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self._serial = layout, next(_serials)
+        self._operators: dict[bool, Operator] = {}
+        self.on_device: dict[Any, Any] = {}
+        _living[self._serial] = self
+
+    def ticket(self) -> Tensor:
+        """A tensor that names this wiring and keeps it alive. Only tensors pass from a compiled forward to backward."""
+        ticket = np.array([self._serial], np.int64).view(_Ticket)
+        ticket.wiring = self
+        return torch.from_numpy(ticket)
+
+    @staticmethod
+    def of(ticket: Tensor) -> Wiring:
+        return _living[int(ticket)]
+
+    def csr(self, transposed: bool) -> Csr:
+        raise NotImplementedError
+
+    def locality(self, csr: Csr) -> Locality | None:
+        return Locality(csr) if self.layout.senders == self.layout.receivers else None
+
+    def operator(self, transposed: bool = False) -> Operator:
+        if transposed not in self._operators:
+            self._operators[transposed] = self._transposed() if transposed else self._forward()
+        return self._operators[transposed]
+
+    def _forward(self) -> Operator:
+        csr, own = self.csr(False), self.layout.own
+        operator = make_operator(csr, aggregate_named(self.layout.aggregate), own > 0)
+        operator.locality, operator.two_sets = self.locality(csr), not own
         if not own or csr.own is not None:
-            self.forward.divisor[self.forward.divisor == 0] = 1
-        self._turn = turn
-        self._matrices: dict[Any, Tensor] = {}
-
-    @cached_property
-    def backward(self) -> Operator:
-        turned = self._turn()
-        operator = self.forward.transposed(turned)
-        operator.locality = self.forward.locality if turned is self.forward.csr else Locality(turned)
+            operator.divisor[operator.divisor == 0] = 1
         return operator
 
-    def matrix(self, transposed: bool, like: Tensor) -> Tensor:
-        """The round as a sparse CSR tensor, for devices on which the engine does not run."""
-        key = transposed, like.device, like.dtype
-        if key not in self._matrices:
-            from scipy import sparse
+    def _transposed(self) -> Operator:
+        forward, csr = self.operator(), self.csr(True)
+        operator = forward.transposed(csr)
+        operator.locality = self.locality(csr)
+        return operator
 
-            csr, (entries, own) = self.forward.csr, self.forward.coefficients()
-            matrix = sparse.csr_array((entries, csr.senders, csr.offsets), (len(own), len(own)), copy=True)
-            matrix.sum_duplicates()
-            matrix = matrix + sparse.diags_array(own)
-            self._matrices[key] = csr_tensor(matrix.T if transposed else matrix).to(like.device, like.dtype)
-        return self._matrices[key]
+
+class GraphWiring(Wiring):
+    def __init__(self, graph: Graph, layout: Layout) -> None:
+        super().__init__(layout)
+        self._graph = graph
+
+    def csr(self, transposed: bool) -> Csr:
+        csr, own = (self._graph.transpose if transposed else self._graph).csr, self.layout.own
+        if own in (0, 1):
+            return csr
+        owns = np.full(self.layout.senders, own) if csr.own is None else np.where(csr.own == 1, own, csr.own)
+        return csr._replace(own=owns)
+
+    def locality(self, csr: Csr) -> Locality | None:
+        return locality_of(self._graph if csr.senders is self._graph.csr.senders else self._graph.transpose)
+
+
+class IndexWiring(Wiring):
+    """Of an edge index, whose edges keep their numbers."""
+
+    def __init__(self, ends: NDArray[np.int32], weights: NDArray[np.float64] | None, layout: Layout) -> None:
+        super().__init__(layout)
+        self.ends, self.weights = ends, weights
+        self._numbered: dict[bool, Csr] = {}
+        self._sums: dict[Any, Operator] = {}
+
+    def csr(self, transposed: bool) -> Csr:
+        return self._grouped(transposed, self.weights)
+
+    def _grouped(self, transposed: bool, values: NDArray[Any] | None) -> Csr:
+        sources, targets = self.ends[::-1] if transposed else self.ends
+        rows = self.layout.senders if transposed else self.layout.receivers
+        return listed_csr(rows, sources, targets, values, self.layout.own)
+
+    def numbered(self, transposed: bool) -> Csr:
+        """The CSR with the number of each entry's edge where its weight would stand."""
+        if transposed not in self._numbered:
+            self._numbered[transposed] = self._grouped(transposed, np.arange(self.ends.shape[1], dtype=np.int32))
+        return self._numbered[transposed]
+
+    def open_sum(self, transposed: bool, dtype: np.dtype[Any]) -> Operator:
+        """A sum over the edges, whose weights are left for `Plan.with_weights` to give."""
+        if (transposed, dtype) not in self._sums:
+            csr = self.numbered(transposed)._replace(weights=np.empty(0, dtype))
+            divisor = np.ones(len(csr.offsets) - 1)
+            self._sums[transposed, dtype] = Operator(csr, SUM, np.zeros(1), divisor, two_sets=True)
+        return self._sums[transposed, dtype]
 
 
 def csr_tensor(matrix: Any) -> Tensor:
@@ -65,78 +134,9 @@ def csr_tensor(matrix: Any) -> Tensor:
     matrix = matrix.tocsr()
     index = np.int32 if matrix.nnz < 2**31 else np.int64
     parts = matrix.indptr.astype(index), matrix.indices.astype(index), matrix.data.copy()
-    with warnings.catch_warnings(action="ignore"):  # torch says once that CSR tensors are in beta
-        return make_csr(*map(torch.from_numpy, parts), shape=matrix.shape)
+    return make_csr(*map(torch.from_numpy, parts), shape=matrix.shape)
 
 
 def make_csr(offsets: Tensor, columns: Tensor, values: Tensor, *, shape: Any) -> Tensor:
-    return torch.sparse_csr_tensor(offsets, columns, values, shape, check_invariants=False)
-
-
-def graph_wiring(graph: Graph, aggregate: str, own: float) -> Wiring:
-    def make() -> Wiring:
-        csr, locality = graph.csr, locality_of(graph)
-        if own not in (0, 1):
-            csr = csr._replace(
-                own=np.full(graph.num_nodes, own) if csr.own is None else np.where(csr.own == 1, own, csr.own)
-            )
-        turned = graph.transpose.csr if graph.directed else csr
-        return Wiring(csr, lambda: turned, aggregate, own, locality)
-
-    return graph.derived(("wiring", aggregate, own), make)
-
-
-@Kernel
-def _same(a: In, b: In) -> bool:
-    differences = 0
-    for i in range(len(a)):
-        differences += a[i] != b[i]
-    return differences == 0
-
-
-def _unchanged(kept: Tensor | None, given: Tensor | None) -> bool:
-    """Compare contents: a tensor's version counter misses changes made through `.data` or NumPy."""
-    if kept is None or given is None:
-        return kept is given
-    if not (given.is_cpu and given.is_contiguous()) or given.element_size() < 4:
-        return bool((kept == given).all())
-    a, b = kept.numpy().ravel(), given.detach().numpy().ravel()
-    return all(parallel_map(lambda part: _same(a[part], b[part]), spans(len(a), 1 << 20), torch.get_num_threads()))
-
-
-_cache: dict[Any, tuple[Tensor, Tensor | None, Wiring, Any]] = {}
-
-
-def index_wiring(edge_index: Tensor, weight: Tensor | None, num_nodes: int, aggregate: str, own: float) -> Wiring:
-    """The wiring of an edge index. It is kept while its tensors live, and used while their contents are the same."""
-    key = (
-        edge_index.data_ptr(),
-        edge_index.shape,
-        edge_index.device,
-        num_nodes,
-        aggregate,
-        own,
-        weight is None or weight.data_ptr(),
-    )
-    entry = _cache.get(key)
-    if entry and _unchanged(entry[0], edge_index) and _unchanged(entry[1], weight):
-        return entry[2]
-    ends = edge_index.numpy(force=True)
-    if ends.size and not 0 <= ends.min() <= ends.max() < num_nodes:
-        raise InputError(
-            f"x has {num_nodes} rows, so edge_index must lie in 0..{num_nodes - 1}; received {ends.min()}..{ends.max()}"
-        )
-    ends = ends.astype(np.int32, order="C")
-    kept_weight = None if weight is None else weight.detach().to(torch.float64, copy=True).contiguous()
-    weights = None if kept_weight is None else checked_weights(kept_weight.numpy(force=True), ends.shape[1])
-    csr = listed_csr(num_nodes, ends[0], ends[1], weights, own)
-    wiring = Wiring(csr, lambda: listed_csr(num_nodes, ends[1], ends[0], weights, own), aggregate, own)
-    for old in list(_cache)[: 1 - _KEPT]:
-        _cache.pop(old, None)
-
-    def forget(_: Any, cache: Any = _cache) -> None:
-        cache.pop(key, None)
-
-    watches = [weakref.ref(tensor.untyped_storage(), forget) for tensor in (edge_index, weight) if tensor is not None]
-    _cache[key] = torch.from_numpy(ends).to(edge_index.device), kept_weight, wiring, watches
-    return wiring
+    with warnings.catch_warnings(action="ignore"):  # torch says once that CSR tensors are in beta
+        return torch.sparse_csr_tensor(offsets, columns, values, shape, check_invariants=False)

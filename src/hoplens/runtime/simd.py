@@ -255,6 +255,16 @@ def prefetch_item(typing: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def prefetch_cell(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring matrix[row, column] into cache."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _emit_prefetch(builder, _cell(context, builder, matrix, *args))
+
+    return types.none(matrix, types.intp, types.intp), codegen
+
+
+@intrinsic
 def following(typing: Any, index: Any) -> Any:
     """index + 1, hidden from the optimiser. It would unroll a row's loop, which slows short rows."""
 

@@ -1,0 +1,108 @@
+"""The operators' work on CPU tensors, done by the engine."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from hoplens.engine.operator import Operator
+from hoplens.engine.plan import plan_for
+from hoplens.nn.lookup import host_wiring
+from hoplens.nn.wiring import IndexWiring, Layout, Wiring
+from hoplens.runtime.buffers import empty
+from hoplens.runtime.jit import In, Kernel, Out, SummingKernel
+from hoplens.runtime.simd import at, prefetch_cell
+from hoplens.runtime.threads import parallel_map, spans
+
+_ALONE = 20_000_000  # entries times columns; below this, torch's threads are still spinning when we are done
+_AHEAD = 8  # edges
+
+
+def wiring_of(edge_index: Tensor, weight: Tensor | None, layout: Layout) -> IndexWiring:
+    return host_wiring(edge_index, weight, layout)
+
+
+def _values(tensor: Tensor) -> NDArray[Any]:
+    return tensor.contiguous().numpy(force=True)
+
+
+def _threads(work: int) -> int:
+    return torch.get_num_threads() if work > _ALONE else 1
+
+
+def new_matrix(rows: int, columns: int, dtype: np.dtype[Any]) -> Tensor:
+    """An empty tensor. A large one comes from NumPy, which asks for huge pages and so fills it faster."""
+    if rows * columns > 1 << 20:
+        return torch.from_numpy(empty((rows, columns), dtype))
+    return torch.empty(rows, columns, dtype=torch.float32 if dtype.itemsize == 4 else torch.float64, device="cpu")
+
+
+def _passed(operator: Operator, values: NDArray[Any]) -> tuple[Tensor, bool]:
+    """One round, and whether all that it met was finite."""
+    threads = _threads(len(operator.csr.senders) * values.shape[1])
+    out = new_matrix(len(operator.divisor), values.shape[1], values.dtype)
+    return out, plan_for(operator, values, threads=threads).run(values, out.numpy(), values, threads=threads)
+
+
+def linear_round(x: Tensor, wiring: Wiring, transposed: bool) -> Tensor:
+    values = _values(x)
+    if wiring.operator().needs_float64:
+        return _passed(wiring.operator(transposed), values.astype(np.float64))[0].to(x.dtype)
+    return _passed(wiring.operator(transposed), values)[0]
+
+
+@Kernel
+def _by_entry(weights: In, edges: In, out: Out, first: int, stop: int) -> None:
+    for entry in range(first, stop):
+        prefetch_cell(weights, at(edges, min(entry + 4 * _AHEAD, stop - 1)), 0)
+        for head in range(np.uint64(weights.shape[1])):
+            out[head, np.uint64(entry)] = weights[np.uint64(at(edges, entry)), head]
+
+
+def weighted_sum(x: Tensor, weight: Tensor, wiring: IndexWiring, transposed: bool) -> Tensor:
+    values, weights = _values(x), _values(weight)
+    operator, numbers = wiring.open_sum(transposed, values.dtype), wiring.numbered(transposed).weights
+    edges, heads = weights.shape
+    threads, width = _threads(edges * values.shape[1]), values.shape[1] // heads
+    by_entry = empty((heads, edges), values.dtype)
+    parallel_map(
+        lambda part: _by_entry(weights, numbers, by_entry, part.start, part.stop),
+        spans(edges, 1 << 17),
+        threads,
+    )
+    out = new_matrix(len(operator.divisor), values.shape[1], values.dtype)
+    plan, result = plan_for(operator, values[:, :width]), out.numpy()
+    for head, part in enumerate(spans(values.shape[1], width)):
+        plan.with_weights(by_entry[head]).run(values[:, part], result[:, part], values[:, part], threads=threads)
+    return out
+
+
+@SummingKernel
+def _dots(sent: In, received: In, sources: In, targets: In, out: Out, first: int, stop: int) -> None:
+    heads, columns = out.shape[1], sent.shape[1]
+    width, line = columns // heads, 64 // sent.itemsize
+    for e in range(first, stop):
+        soon = min(e + _AHEAD, stop - 1)
+        for column in range(0, columns, line):
+            prefetch_cell(sent, at(sources, soon), column)
+            prefetch_cell(received, at(targets, soon), column)
+        u, v = np.uint64(at(sources, e)), np.uint64(at(targets, e))
+        for head in range(heads):
+            total = sent.dtype.type(0)
+            for j in range(np.uint64(head * width), np.uint64((head + 1) * width)):
+                total += sent[u, j] * received[v, j]
+            out[e, head] = total
+
+
+def edge_dots(sent: Tensor, received: Tensor, wiring: IndexWiring, heads: int) -> Tensor:
+    a, b, edges = _values(sent), _values(received), wiring.ends.shape[1]
+    out = new_matrix(edges, heads, a.dtype)
+    dots, parts = out.numpy(), spans(edges, (1 << 22) // a.shape[1])
+    parallel_map(
+        lambda part: _dots(a, b, *wiring.ends, dots, part.start, part.stop), parts, _threads(edges * a.shape[1])
+    )
+    return out
