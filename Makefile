@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench explore
+.PHONY: run test test-lowest bench explore
 
 run: .venv/installed
 	@$(BIN)/hoplens propagate --example six-nodes --rounds 4
@@ -15,6 +15,14 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
+
+# The tests on the lowest version that pyproject.toml declares of each dependency. CI does not run this.
+test-lowest: .venv/installed-dev
+	$(PYTHON) -m venv .venv-lowest
+	$(BIN)/python -m scripts.lowest > .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install --quiet -r .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install --quiet --no-deps -e .
+	.venv-lowest/bin/pytest -q -n 2
 
 # BENCH names some of the benchmarks, as in: make bench BENCH="one_round reading"
 bench: .venv/installed-dev
