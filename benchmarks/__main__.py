@@ -13,6 +13,7 @@ ALL = [
     "explorer",
     "layers",
     "papers",
+    "capped",
     "out_of_core",
     "many_entries",
     "many_rounds",

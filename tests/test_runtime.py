@@ -88,3 +88,33 @@ def test_thread_count(monkeypatch):
 
 def test_import_is_light():
     assert run("import sys, hoplens.cli; print({'numpy', 'numba', 'torch'} & set(sys.modules))") == "set()"
+
+
+def test_each_processor_has_its_own_files_and_a_damaged_one_is_compiled_again(tmp_path):
+    code = "import hoplens as hl; print(hl.propagate(*hl.example('six-nodes'))[-1])"
+    run(code, NUMBA_CACHE_DIR=str(tmp_path))
+    own = set(tmp_path.rglob("*.nbi"))
+    run(code, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_CPU_NAME="generic")
+    assert len(set(tmp_path.rglob("*.nbi"))) == 2 * len(own)
+    for path in tmp_path.rglob("*.nbc"):
+        path.write_bytes(b"")
+    assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == "2.5"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+def test_a_fork_while_another_thread_computes_a_property():
+    code = """
+import signal, threading
+from hoplens.graph import components
+real, inside = components.label_components, threading.Event()
+components.label_components = lambda *args: inside.set() or threading.Event().wait()
+threading.Thread(target=hl.limit, args=(graph, x), daemon=True).start()
+inside.wait()
+if not (pid := os.fork()):
+    components.label_components = real
+    signal.alarm(60)
+    hl.limit(*hl.example("six-nodes"))
+    os._exit(7)
+print(os.waitpid(pid, 0)[1] >> 8)
+"""
+    assert run(SETUP + code) == "7"

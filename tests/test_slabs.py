@@ -51,7 +51,7 @@ def every_rule_equals_memory(graph, x, **where):
     gappy = np.where(x < 0.3, np.nan, x)
     for rule in RULES:
         values = x if rule["aggregate"] == "symmetric" else gappy
-        written = hl.propagate_to_disk(graph, values, "out.npy", rounds=3, **rule, **where)
+        written = hl.propagate_to_disk(graph, values, "out.npy", rounds=3, memory="64GB", **rule, **where)
         history = list(hl.history(graph, values, rounds=3, **rule))
         np.testing.assert_array_equal(np.load("out.npy"), history[-1])
         np.testing.assert_allclose(written.variance, [np.nanvar(h.astype(float), axis=0).mean() for h in history], 1e-5)
@@ -66,7 +66,7 @@ def test_forms_of_features(job, narrow):
     graph, x = job
     np.save("f.npy", np.asfortranarray(x))
     for given, plain in ("f.npy", x), (sparse.coo_array(x), x), (x[:, 0], x[:, 0]), (x > 0.5, x > 0.5):
-        hl.propagate_to_disk(graph, given, "out.npy")
+        hl.propagate_to_disk(graph, given, "out.npy", memory="64GB")
         np.testing.assert_array_equal(np.load("out.npy"), hl.propagate(graph, plain))
 
 
@@ -176,6 +176,21 @@ def test_a_cluster_equals_memory_and_survives_a_killed_worker(job, narrow, clien
     hl.propagate_to_disk(graph, "x.npy", "out.npy", rounds=300, restart=0.1, scheduler=client, progress=kill_one)
     assert not victims
     np.testing.assert_array_equal(np.load("out.npy"), hl.propagate(graph, x, rounds=300, restart=0.1))
+
+
+def test_a_worker_that_joins_late_gets_slabs(job, monkeypatch):
+    monkeypatch.setattr(run, "slab_width", lambda job, budget: 1)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=12, **loopback) as cluster, Client(cluster) as client:
+
+        def join(done):
+            if done:
+                cluster.scale(2)
+                client.wait_for_workers(2)
+
+        hl.propagate_to_disk(job[0], "x.npy", "out.npy", scheduler=client, progress=join)
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(done) == 2 and min(done.values()) > 0
 
 
 def test_scheduler_local(job):

@@ -33,6 +33,8 @@ class Source:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"expected the path of a file; received {shown(path)}")
         self.name, self.path, self._data = os.fspath(path), Path(path), data
+        self.stamp: Stamp | None = None
+        self._most_bytes = most_bytes
         try:
             "".encode(encoding)
         except LookupError:
@@ -43,8 +45,8 @@ class Source:
         elif data is None and not (self.path.is_file() or self.path.is_dir()):
             with self.reading():  # a pipe can be read only once
                 self._data = self.path.read_bytes()
-        self.stamp = Stamp.of(self.path) if self._data is None else None
-        self._most_bytes = most_bytes
+        if self._data is None:
+            self.stamp = Stamp.of(self.path)
 
     def _raw(self) -> IO[bytes]:
         return self.path.open("rb") if self._data is None else io.BytesIO(self._data)

@@ -27,7 +27,7 @@ Columns = Sequence[NDArray[Any]]  # vectors, and matrices that stand for several
 _NEEDS_QUOTES = r'[",;|\t\r\n]|^[#%]'
 _CSV_BLOCK_CELLS, _CSV_BYTES_PER_CELL = 1 << 17, 100
 _LEAST_GROUP_CELLS = 1 << 19
-_METADATA_BYTES = 2_000  # that the Parquet writer holds to the end, for each column of each row group
+_METADATA_BYTES = 1_050  # that the Parquet writer holds to the end, for each column of each row group
 _BYTES_PER_PARQUET_COLUMN = 4_000
 
 
@@ -43,9 +43,9 @@ def blocks_for(suffix: str, rows: int, columns: int, itemsize: int) -> Blocks:
         block = max(_CSV_BLOCK_CELLS // (columns + 4), 1)
         in_flight = min(thread_count(), MOST_IN_FLIGHT) + 1
         return Blocks(block, in_flight * min(block, rows) * (columns + 4) * _CSV_BYTES_PER_CELL)
-    # A block is a row group, and two are held at once. Small ones would take more in metadata than they spare.
-    block = max(_LEAST_GROUP_CELLS // (columns + 16), math.isqrt(rows * _METADATA_BYTES // (2 * itemsize)), 1)
-    per_column = 2 * min(block, rows) * itemsize + math.ceil(rows / block) * _METADATA_BYTES
+    # A block is a row group. Small ones would take more in metadata than they spare.
+    block = max(_LEAST_GROUP_CELLS // (columns + 16), math.isqrt(rows * _METADATA_BYTES // itemsize), 1)
+    per_column = min(block, rows) * itemsize + math.ceil(rows / block) * _METADATA_BYTES
     return Blocks(block, (columns + 16) * (per_column + _BYTES_PER_PARQUET_COLUMN))
 
 
