@@ -19,6 +19,12 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_work_folder(tmp_path_factory):
+    """The explorer keeps edits in the user's folder, which no test may touch."""
+    os.environ["HOPLENS_WORK"] = str(tmp_path_factory.mktemp("work"))
+
+
 @dataclass
 class Result:
     status: int

@@ -10,9 +10,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.dataset import Dataset
-from hoplens.data.features import features_of
+from hoplens.data.features import optional_features
+from hoplens.data.supervision import own_columns, supervision
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
@@ -69,17 +73,29 @@ def serve(session: Session, port: int, browser: bool) -> None:
     server.close()
 
 
-def _subject(graph: Any, x: Any) -> Subject:
+def _subject(graph: Any, x: Any, labels: Any, split: Any) -> Subject:
     graph, x = unpacked(graph, x)
-    if x is None:
-        return Subject("your graph", Dataset(graph))
-    features = features_of(graph, x, form="given")
-    return Subject("your graph", Dataset(features.graph, features.values, features.column_names()))
+    features = optional_features(graph, x, own_columns(labels, split))
+    if labels is None and split is not None:
+        raise InputError("`split=` has no effect without labels")
+    cells = parts = None
+    if labels is not None:
+        known = supervision(ByNode(features, x), labels, split, task=None, seed=0)
+        names = known.targets.tolist() if known.classes is None else [[*known.classes, None][i] for i in known.targets]
+        cells = np.array([None if name is None or name != name else str(name) for name in names], object)
+        if split is not None:
+            parts = np.full(len(cells), None, object)
+            parts[known.train], parts[known.validation], parts[known.test] = "train", "val", "test"
+    values = features.values if features.values.shape[1] else None
+    dataset = Dataset(features.graph, values, features.column_names(), cells, parts, dict(features.texts))
+    return Subject("your graph", dataset, respell=str)
 
 
 def explore(
     graph: Graph | None = None,
     x: Any = None,
+    labels: Any = None,
+    split: Any = None,
     *,
     aggregate: AggregateName = "mean",
     restart: float = 0.0,
@@ -100,10 +116,10 @@ def explore(
         standalone_page: return a page that needs no server, for a notebook that runs on another machine.
         save: write that page to this .html file.
     """
-    if graph is None and x is not None:
-        raise InputError("x needs a graph")
+    if graph is None and (x is not None or labels is not None):
+        raise InputError("x and labels need a graph")
     rule, saved = checked_rule(aggregate, restart, include_self, keep_known), standalone_page or save is not None
-    session = open_session("six-nodes" if graph is None else _subject(graph, x), rule, saved)
+    session = open_session("six-nodes" if graph is None else _subject(graph, x, labels, split), rule, saved)
     if saved:
         return Explorer(
             page=standalone(session) if save is None else save_page(session, checked_output(save, (), [".html"]))

@@ -14,6 +14,7 @@ from hoplens.runtime.jit import In, Kernel, Out
 
 Points = NDArray[np.float64]
 _EXACT_NODES, _EXACT_COMPONENTS, _PIVOTS = 300, 200, 12
+_LEAST_GAP = 0.6  # in edges' lengths
 
 
 def _principal(points: Points) -> Points:
@@ -39,7 +40,17 @@ def _stress(matrix: Any, rng: np.random.Generator) -> Points:
         z = points[:, 0] + 1j * points[:, 1]
         push = pull / np.maximum(np.abs(z[:, None] - z), 1e-9)
         points = solve @ (push.sum(axis=1)[:, None] * points - push @ points)
-    return _principal(points)
+    return _principal(_parted(points))
+
+
+def _parted(points: Points) -> Points:
+    """Nodes with the same neighbours fall on one spot, so those that are too close push each other away."""
+    z = points[:, 0] + 1j * points[:, 1]
+    for _ in range(30):
+        gaps = z[:, None] - z
+        lengths = np.maximum(np.abs(gaps), 1e-9)
+        z = z + (gaps / lengths * np.maximum(_LEAST_GAP - lengths, 0)).sum(axis=1) / 4
+    return np.column_stack([z.real, z.imag])
 
 
 @Kernel
@@ -82,6 +93,8 @@ def _ring(count: int) -> Points:
 def layout(graph: Graph) -> Points:
     """A point for each node, within -1..1. Components are set side by side, the largest first."""
     rng, count = np.random.default_rng(0), graph.num_nodes
+    if not count:
+        return np.empty((0, 2))
     order, sizes = graph.components.argsort(kind="stable"), np.bincount(graph.components)
     matrix = sparse.csr_array((np.ones(len(graph.csr.senders)), graph.csr.senders, graph.csr.offsets), (count, count))
     matrix = sparse.csr_matrix(matrix + matrix.T)[order][:, order]
@@ -102,6 +115,5 @@ def layout(graph: Graph) -> Points:
             left, top = right, 0.0
         points[rows] = shape + (left, top)
         top, right = top + box[1], max(right, left + box[0])
-    if count:
-        points -= (points.max(axis=0) + points.min(axis=0)) / 2
+    points -= (points.max(axis=0) + points.min(axis=0)) / 2
     return points / (np.abs(points).max(initial=0) or 1)

@@ -1,8 +1,7 @@
-"""A scene is one column of one graph under one rule. It answers the page's three questions."""
+"""A scene is one column of one version of a graph under one rule. It answers the questions about the figure."""
 
 from __future__ import annotations
 
-import base64
 from typing import Any
 
 import numpy as np
@@ -10,162 +9,159 @@ from numpy.typing import NDArray
 
 from hoplens.analysis.diagnose import affordable_rounds
 from hoplens.analysis.limit import Limit, NoLimit, find_limit
-from hoplens.analysis.local import explanation, influence_vector
 from hoplens.analysis.measures import distance_weights, share, squared_distance, variance
-from hoplens.data.matrix import Features
+from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
-from hoplens.errors import InputError, shown
 from hoplens.explorer.layout import Points, layout
-from hoplens.explorer.subject import Edited, Subject
+from hoplens.explorer.packing import Json, packed
+from hoplens.explorer.projection import Projection
+from hoplens.explorer.roles import offered
+from hoplens.explorer.steps import Steps
+from hoplens.explorer.version import Version
+from hoplens.explorer.working import as_fraction, limit_working, node_working, reach
+from hoplens.graph.convert import entries
 from hoplens.graph.graph import Graph
 from hoplens.graph.neighbourhood import induced, rings
 from hoplens.runtime.lazy import cached_property
 
-Json = dict[str, Any]
 MOST_DRAWN_NODES, MOST_DRAWN_EDGES = 50_000, 400_000
 _NEIGHBOURHOOD = 150  # nodes drawn of a graph that is too large to draw
 _TRACKS = 60  # nodes that get a line in the chart
-_SHOWN_TERMS = 8
-_KEPT_VALUES = 10_000_000  # of past rounds; beyond this they are computed again
+_MOST_SHARES = 8  # nodes whose shares in a value are written out
 
 
-def packed(values: NDArray[Any], dtype: str) -> str:
-    """An array as base64, which the page reads into a typed array."""
-    return base64.b64encode(np.ascontiguousarray(values, dtype).tobytes()).decode()
+def _extent(values: NDArray[Any]) -> list[float]:
+    return [np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)]
 
 
 class Scene:
-    def __init__(self, subject: Subject, edited: Edited, rule: Rule, most_drawn: int = MOST_DRAWN_NODES) -> None:
-        self._subject, self._edited, self._rule = subject, edited, rule
-        self._graph = graph = edited.graph
-        if not graph.num_nodes:
-            raise InputError("the graph has no nodes")
-        named = Graph(graph.csr, lambda: np.array(edited.names, object), graph.directed, graph.report)
-        self._features = Features(graph, edited.values[:, None])
-        Rounds(self._features._replace(graph=named), Rule(rule.aggregate)).check_input()
-        self._known = {0: self._features.values}
-        self._is_whole = (
-            max(graph.num_nodes, subject.dataset.graph.num_nodes) <= most_drawn and graph.num_edges <= MOST_DRAWN_EDGES
+    def __init__(self, version: Version, column: str, rule: Rule, matrix: Matrix | None, most_drawn: int) -> None:
+        """With a matrix, each node holds its value and its degree, and a step is a GCN layer."""
+        self.version, self.column, self.rule = version, column, rule
+        self._graph = graph = version.graph
+        start = version.values(column)[:, None]
+        features = Features(
+            graph, start if matrix is None else np.column_stack([start, graph.degrees]), names=[column] * 2
         )
+        Rounds(features, Rule(rule.aggregate)).check_input()
+        self._steps = Steps(features, rule, matrix)
+        most_nodes = max(graph.num_nodes, version.subject.dataset.graph.num_nodes)
+        self.is_whole = most_nodes <= most_drawn and graph.num_edges <= MOST_DRAWN_EDGES
         self._drawn: dict[str | None, NDArray[Any]] = {}
-        self._tracks: dict[tuple[int, int], list[float]] = {}
 
     def _values(self, k: int) -> NDArray[np.float64]:
-        """All the values at round k."""
-        if k not in self._known:
-            passes = Rounds(self._features, self._rule)
-            for done in range(max(known for known in self._known if known < k), k):
-                self._known[done + 1] = passes.step(self._known[done], np.empty_like(self._known[0]))
-                if len(self._known) > max(_KEPT_VALUES // self._graph.num_nodes, 4):
-                    del self._known[next(known for known in self._known if known not in (0, done, done + 1))]
-        return self._known[k][:, 0]
+        return self._steps.at(k)[:, 0]
 
     @cached_property
     def _limit(self) -> Limit | None:
+        features = self._steps.features
+        if self._steps.matrix is not None or not self._graph.num_nodes:
+            return None
         try:
-            return find_limit(self._features, self._rule, affordable_rounds(self._features, 2e9))
+            return find_limit(features, self.rule, affordable_rounds(features, 2e9))
         except NoLimit:
             return None
 
-    def _row(self, name: Any) -> int:
-        try:
-            return self._edited.names.index(name)
-        except ValueError:
-            raise InputError(f"there is no node {shown(name)}") from None
+    @cached_property
+    def _projection(self) -> Projection:
+        return Projection(self.version, self.rule)
 
     def drawn(self, focus: str | None) -> NDArray[Any]:
         """The rows of the nodes to draw, ascending: all, or the nearest to `focus`."""
-        key = None if self._is_whole else focus
+        key = None if self.is_whole else focus
         if key not in self._drawn:
             rows = np.arange(self._graph.num_nodes)
-            if not self._is_whole:
+            if not self.is_whole:
                 typical = int(np.abs(self._graph.degrees - 8).argmin())
-                near = rings(self._graph.csr, typical if focus is None else self._row(focus), 6, _NEIGHBOURHOOD)
+                near = rings(self._graph.csr, typical if focus is None else self.version.row(focus), 6, _NEIGHBOURHOOD)
                 rows = np.sort(np.concatenate(near)[:_NEIGHBOURHOOD])
             self._drawn = {key: rows}
         return self._drawn[key]
 
-    def _points(self, part: Graph) -> Points:
-        if not self._is_whole:
+    def points(self, part: Graph) -> Points:
+        if not self.is_whole:
             return layout(part)
-        known = self._subject.points  # a node that the user has added is placed by the page
-        return np.vstack([known, np.zeros((1, 2))])[self._edited.origins.clip(max=len(known))]
+        known = self.version.subject.points  # a node that the user has added is placed by the page
+        return np.vstack([known, np.zeros((1, 2))])[self.version.edited.origins.clip(max=len(known))]
 
-    def overview(self, horizon: int, focus: str | None) -> Json:
-        """The picture, and the charts up to round `horizon`."""
-        graph, rows = self._graph, self.drawn(focus)
-        part = graph if self._is_whole else induced(graph, rows)
-        edges = part.to_edge_index()
-        tracked = np.unique(np.linspace(0, graph.num_nodes - 1, _TRACKS).astype(int))
-        weights, variances, distances, tracks = distance_weights(graph, self._rule), [], [], []
-        for k in range(horizon + 1):
-            values = self._values(k)
-            variances.append(variance(values))
-            distances.append(squared_distance(values[:, None], self._limit, weights) if self._limit else np.nan)
-            tracks.append(values[tracked])
-        end = self._limit.rows()[:, 0] if self._limit else np.full(graph.num_nodes, np.nan)
-        start = self._values(0)
-        both = np.append(start, end)
-        settled = not distances[0] > 1e-28 * np.nansum(weights * start**2) and self._limit
+    def picture(self, focus: str | None) -> Json:
+        """What no round changes."""
+        version, graph, rows = self.version, self._graph, self.drawn(focus)
+        part = graph if self.is_whole else induced(graph, rows)
+        sources, targets, weights = entries(part.csr)
+        once = (sources < targets) | (graph.directed & (sources != targets))
         return {
-            "title": self._subject.title,
+            "title": version.subject.title,
+            "own": version.subject.is_own,
             "summary": graph.summary(),
-            "notes": self._subject.notes,
-            "columns": self._subject.columns,
+            "notes": version.notes,
+            "columns": version.columns,
+            "column": self.column,
+            "features": len(version.dataset.columns),
+            "roles": offered(version.edited.dataset),
+            "labelled": version.dataset.labels is not None,
+            "classes": version.classes,
+            "codes": packed(version.codes[rows], "u1") if version.classes else None,
             "nodes": graph.num_nodes,
             "directed": graph.directed,
-            "weighted": graph.weighted,
-            "whole": self._is_whole,
-            "ids": [self._edited.names[row] for row in rows],
-            "points": packed(self._points(part), "<f4"),
-            "edges": packed((edges if graph.directed else edges[:, edges[0] < edges[1]]).T, "<i4"),
-            "range": [np.fmin.reduce(both), np.fmax.reduce(both)],
+            "whole": self.is_whole,
+            "ids": [version.names[row] for row in rows],
+            "points": packed(self.points(part), "<f4"),
+            "edges": packed(np.column_stack([sources, targets])[once], "<i4"),
+            "weights": packed(weights[once], "<f8") if graph.weighted else None,
+        }
+
+    def charts(self, horizon: int) -> Json:
+        """The measures and some nodes' values, up to round `horizon`."""
+        count, limit = self._graph.num_nodes, self._limit
+        tracked = np.unique(np.linspace(0, count - 1, min(count, _TRACKS)).astype(int))
+        weights, start = distance_weights(self._graph, self.rule), self._values(0)
+        rounding = 1e-28 * np.nansum(start**2) / max(count, 1)  # a variance this small is 0
+        variances, distances, tracks = [], [], []
+        for k in range(horizon + 1):
+            spread = variance(self._steps.at(k))
+            variances.append(0.0 if spread < rounding else spread)
+            distance = squared_distance(self._steps.at(k), limit, weights) if limit else np.nan
+            distances.append(0.0 if distance <= rounding * weights.sum() else distance)
+            tracks.append(self._values(k)[tracked])
+        end = limit.rows()[:, 0] if limit else np.full(count, np.nan)
+        is_fixed = not self.rule.aggregate.grows and self._steps.matrix is None
+        return {
+            "range": _extent(np.append(start, end)) if is_fixed else None,
             "variance": variances,
-            "remaining": [0.0 if settled else share(distance, distances[0]) for distance in distances],
+            "remaining": [share(distance, distances[0]) if limit else None for distance in distances],
             "tracks": np.array(tracks).T,
             "limits": end[tracked],
-            "average": np.nansum(start) / max(int(np.count_nonzero(start == start)), 1),
+            "working": limit_working(self._steps),
         }
 
     def round(self, k: int, focus: str | None) -> Json:
         """The values of the drawn nodes at round k."""
-        return {"values": packed(self._values(k)[self.drawn(focus)], "<f8")}
+        return {"values": packed(self._steps.at(k)[self.drawn(focus)].T, "<f8"), "range": _extent(self._values(k))}
+
+    def projected(self, k: int, focus: str | None) -> Json:
+        return {"points": packed(self._projection.points(k)[self.drawn(focus)], "<f4")}
 
     def track(self, name: Any, horizon: int) -> Json:
-        """One node's value at each round, and its limit."""
-        row = self._row(name)
-        if (row, horizon) not in self._tracks:
-            self._tracks[row, horizon] = [self._values(k)[row] for k in range(horizon + 1)]
-        limit = self._limit.rows(slice(row, row + 1))[0, 0] if self._limit else None
-        return {"track": self._tracks[row, horizon], "limit": limit, "start": self._values(0)[row]}
+        """One node's value at each round, its limit and its label."""
+        row, labels = self.version.row(name), self.version.dataset.labels
+        return {
+            "track": [self._values(k)[row] for k in range(horizon + 1)],
+            "limit": self._limit.rows(slice(row, row + 1))[0, 0] if self._limit else None,
+            "label": None if labels is None or labels[row] is None else str(labels[row]),
+        }
 
     def node(self, name: Any, k: int, focus: str | None, with_reach: bool = True) -> Json:
         """The arithmetic that gave one node its value in round k (at round 0: will give it the next), and its reach."""
-        row, step = self._row(name), max(k, 1)
-        before, after = self._values(step - 1), self._values(step)
-        told = explanation(self._graph, row, self._rule, step, before, self._values(0)[row], after[row])
-        terms, others, subtotal = told.largest(_SHOWN_TERMS)
-        names, position = self._edited.names, self._graph.position
-        answer: Json = {
-            "terms": [[names[position(term.node)], term.value, term.weight] for term in terms],
-            "others": [others, subtotal] if others else None,
-            "divisor": told.divisor,
-            "restart": told.restart,
-            "result": told.result,
-        }
+        row, names = self.version.row(name), self.version.names
+        answer = node_working(self._steps, names, row, max(k, 1))
         if with_reach:
-            if not self._rule.aggregate.is_linear:
-                reached = np.concatenate(rings(self._graph.csr, row, k))
-                weights = np.ones(len(reached))
-            else:
-                reached, weights = influence_vector(self._graph, row, k, self._rule)
+            reached, weights, is_exact = reach(self._steps, row, k)
             rows = self.drawn(focus)
             places = rows.searchsorted(reached).clip(max=len(rows) - 1)
             seen = rows[places] == reached
             answer["reach"] = [len(reached), packed(places[seen], "<i4"), packed(weights[seen], "<f4")]
+            if is_exact and k > 1 and len(reached) <= _MOST_SHARES and all(shares := [*map(as_fraction, weights)]):
+                answer["shares"] = [[names[u], share] for u, share in zip(reached, shares, strict=True)]
         return answer
-
-    def table(self, k: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        """Every node's id, and its value at round k."""
-        return np.array(self._edited.names, object), self._values(k)

@@ -7,21 +7,22 @@ import secrets
 import socket
 import threading
 from collections.abc import AsyncIterator
-from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from hoplens.errors import InputError, as_flags
+from hoplens.errors import InputError
+from hoplens.explorer.packing import Json
 from hoplens.explorer.page import static_files
-from hoplens.explorer.session import MOST_UPLOAD_BYTES, Session
+from hoplens.explorer.questions import Desk
+from hoplens.explorer.session import Session
+from hoplens.explorer.uploads import MOST_UPLOAD_BYTES, Upload, as_options
 from hoplens.text import to_json
 
 _HEADERS = {
@@ -31,8 +32,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
-_TEXT_OPTIONS = ("source", "target", "weight", "id", "encoding", "decimal")
-_MOST_QUESTION_BYTES = 1 << 20
+_MOST_QUESTION_BYTES = 4 << 20
 
 
 async def _limited(request: Request, most: int) -> AsyncIterator[bytes]:
@@ -44,35 +44,22 @@ async def _limited(request: Request, most: int) -> AsyncIterator[bytes]:
         yield chunk
 
 
-async def _upload(request: Request, session: Session) -> Any:
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        raise InputError("send the files as a form")
-    form = await MultiPartParser(request.headers, _limited(request, MOST_UPLOAD_BYTES), max_files=3).parse()  # type: ignore[arg-type]
-    files, options = {}, dict[str, Any](directed="directed" in form)
-    for name, value in form.items():
-        if isinstance(value, str):
-            if name in _TEXT_OPTIONS and value:
-                options[name] = value
-            elif name == "header" and value:
-                options[name] = value == "yes"
-        elif name in ("edges", "nodes", "features") and value.filename:
-            files[name] = value.filename, await value.read()
-    await form.close()
-    return await run_in_threadpool(session.upload, files, options)
-
-
-async def _question(request: Request, session: Session, name: str) -> Any:
+async def _answer(request: Request, desk: Desk, name: str) -> Json | bytes:
+    most = MOST_UPLOAD_BYTES if name == "upload" else _MOST_QUESTION_BYTES
+    data = b"".join([chunk async for chunk in _limited(request, most)])
+    if name == "upload":
+        return desk.receive(Upload(request.query_params.get("name") or "file", data))
     try:
-        body = json.loads(b"".join([chunk async for chunk in _limited(request, _MOST_QUESTION_BYTES)]))
+        body = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the question is not readable: {error}") from None
     if not isinstance(body, dict):
         raise InputError("a question is a JSON object")
-    return session.start() if name == "start" else await run_in_threadpool(session.answer, name, body)
+    return await run_in_threadpool(desk.answer, name, body)
 
 
 def make_app(session: Session, token: str) -> Starlette:
-    files = static_files()
+    files, desk = static_files(), Desk(session)
 
     async def respond(request: Request) -> Response:
         given, _, name = request.path_params["path"].partition("/")
@@ -84,12 +71,12 @@ def make_app(session: Session, token: str) -> Starlette:
                 return PlainTextResponse("Not found.", 404)
             return Response(files[name], headers=_HEADERS, media_type=_TYPES[name.rpartition(".")[2]])
         try:
-            answer = await (_upload(request, session) if name == "upload" else _question(request, session, name))
-        except (InputError, MultiPartException, MemoryError) as error:
+            answer = await _answer(request, desk, name)
+        except (InputError, MemoryError, ClientDisconnect) as error:
             # Bad input is an ordinary answer, for the page to show: a browser logs every other status as a fault.
-            answer = {"error": as_flags(str(error)) or "there is not enough memory"}
+            answer = {"error": as_options(str(error)) or "there is not enough memory"}
         if isinstance(answer, bytes):
-            return Response(answer, headers=_HEADERS, media_type="text/csv")
+            return Response(answer, headers=_HEADERS, media_type="application/octet-stream")
         return Response(to_json(answer), headers=_HEADERS, media_type="application/json")
 
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])

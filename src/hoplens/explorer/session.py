@@ -2,122 +2,110 @@
 
 from __future__ import annotations
 
-import io
 import json
+import re
+from collections.abc import Callable
 from itertools import count
-from threading import Lock
-from typing import Any
+from threading import RLock
+from typing import Any, TypeVar
 
 from hoplens.engine.aggregates import AGGREGATES
 from hoplens.engine.rule import checked_rule
-from hoplens.errors import InputError, shown, whole_number
-from hoplens.explorer.scene import MOST_DRAWN_NODES, Json, Scene
+from hoplens.errors import InputError, shown
+from hoplens.explorer import kept_work, learning, lesson, uploads
+from hoplens.explorer.packing import Json
+from hoplens.explorer.scene import MOST_DRAWN_NODES, Scene
+from hoplens.explorer.steps import typed_matrix
 from hoplens.explorer.subject import Subject
+from hoplens.explorer.version import Version
 from hoplens.io.examples import EXAMPLES, example_dataset
-from hoplens.io.read import read_dataset
-from hoplens.io.source import Source
-from hoplens.text import distinct_names
 
+T = TypeVar("T")
 MOST_ROUNDS = 256
-MOST_UPLOAD_BYTES = 200 << 20
 _KEPT_SCENES, _KEPT_UPLOADS = 4, 8
 OWN = "given"  # the key of the data set that the explorer was started with
 
 
-def checked_round(value: Any) -> int:
-    if whole_number(value, "the round") > MOST_ROUNDS:
-        raise InputError(f"the page goes up to round {MOST_ROUNDS}; received {value}. `hoplens propagate` has no limit")
-    return value
+def recent(kept: dict[str, T], spec: Any, make: Callable[[], T], most: int = _KEPT_SCENES) -> T:
+    """What `make` returns, kept for the last few specs."""
+    key = json.dumps(spec, sort_keys=True)
+    kept[key] = kept.pop(key) if key in kept else make()
+    for old in list(kept)[:-most]:
+        del kept[old]
+    return kept[key]
 
 
 class Session:
     def __init__(self, subject: Subject | None, settings: Json, most_drawn: int = MOST_DRAWN_NODES) -> None:
-        """`settings` are the page's first: its source, aggregate, restart and include_self."""
+        """`settings` are the page's first: its source and its rule."""
         self._subjects = {} if subject is None else {OWN: subject}
+        self._versions: dict[str, Version] = {}
         self._scenes: dict[str, Scene] = {}
-        self._settings, self._most_drawn, self._uploads, self._lock = settings, most_drawn, count(1), Lock()
+        self._settings, self._most_drawn, self._uploads = settings, most_drawn, count(1)
+        self.lock = RLock()  # a scene answers one question at a time
+
+    def sources(self) -> dict[str, str]:
+        own = {key: subject.title for key, subject in list(self._subjects.items()) if key == OWN or subject.is_own}
+        drawn = {key: key.replace("-", " ") for key in kept_work.drawings()}
+        return {**own, **drawn, **{name: name for name in EXAMPLES}}
 
     def start(self) -> Json:
         """What the page needs before its first question."""
-        with self._lock:
-            own = {key: subject.title for key, subject in self._subjects.items() if key not in EXAMPLES}
-        limits = {"rounds": MOST_ROUNDS, "upload": MOST_UPLOAD_BYTES}
-        aggregates = {
-            name: {
-                "linear": each.is_linear,
-                "average": each.is_average,
-                "symmetric": each.is_symmetric,
-                "extreme": each.is_extreme,
-                "grows": each.grows,
-            }
-            for name, each in AGGREGATES.items()
-        }
+        kinds = ("is_linear", "is_average", "is_symmetric", "is_extreme", "grows")
         return {
             "settings": self._settings,
-            "aggregates": aggregates,
-            "sources": {**own, **{name: name for name in EXAMPLES}},
-            "limits": limits,
+            "plain": lesson.PLAIN,
+            "lesson": lesson.STEPS,
+            "matrix": lesson.MATRIX,
+            "aggregates": {name: {kind: getattr(each, kind) for kind in kinds} for name, each in AGGREGATES.items()},
+            "sources": self.sources(),
+            "options": uploads.OPTIONS,
+            "remedies": list(learning.REMEDIES),
+            "torch": learning.has_torch(),
+            "limits": {"rounds": MOST_ROUNDS, "upload": uploads.MOST_UPLOAD_BYTES, "layers": learning.MOST_LAYERS},
         }
 
-    def _subject(self, key: Any) -> Subject:
-        if isinstance(key, str) and key in EXAMPLES and key not in self._subjects:
-            self._subjects[key] = Subject(key, example_dataset(key))
+    def subject(self, key: Any) -> Subject:
+        if isinstance(key, str) and key not in self._subjects:
+            if key in EXAMPLES:
+                self._subjects[key] = Subject(key, example_dataset(key), is_own=False)
+            elif re.fullmatch(r"drawing-[0-9]{1,9}", key):
+                self._subjects[key] = Subject.blank(key.replace("-", " "))
         if not isinstance(key, str) or key not in self._subjects:
-            raise InputError(f"the explorer no longer has {shown(key)}; open the files again")
+            raise InputError(f"the explorer no longer has {shown(key)}; open the files again, and your edits return")
         return self._subjects[key]
+
+    def new_drawing(self) -> str:
+        key = f"drawing-{max((int(key.partition('-')[2]) for key in kept_work.drawings()), default=0) + 1}"
+        kept_work.save(key, [], [])
+        return key
+
+    def adopt(self, subject: Subject) -> str:
+        """Take in an uploaded data set, under a title that no other has."""
+        with self.lock:
+            titles, title = set(self.sources().values()), subject.title
+            subject.title = next(t for t in (f"{title} ({n})" if n > 1 else title for n in count(1)) if t not in titles)
+            key = f"upload-{subject.key[:8]}-{next(self._uploads)}"
+            self._subjects[key] = subject
+            for old in [name for name in self._subjects if name.startswith("upload-")][:-_KEPT_UPLOADS]:
+                del self._subjects[old]
+        return key
 
     def scene(self, spec: Any) -> Scene:
         if not isinstance(spec, dict):
             raise InputError(f"a scene is an object; received {shown(spec)}")
-        key = json.dumps(spec, sort_keys=True)
-        scene = self._scenes.pop(key, None)
-        if scene is None:
-            subject = self._subject(spec.get("source"))
+        source, edits, roles = spec.get("source"), spec.get("edits"), spec.get("roles", {})
+
+        def make() -> Scene:
+            version = recent(
+                self._versions, [source, edits, roles], lambda: Version(self.subject(source), edits, roles)
+            )
             rule = checked_rule(
                 spec.get("aggregate"), spec.get("restart"), spec.get("include_self"), spec.get("keep_known", False)
             )
-            edited = subject.edited(whole_number(spec.get("column"), "the column"), spec.get("edits"))
-            scene = Scene(subject, edited, rule, self._most_drawn)
-        self._scenes = {**dict(list(self._scenes.items())[1 - _KEPT_SCENES :]), key: scene}
-        return scene
+            column = spec["column"] if spec.get("column") in version.columns else version.first_column
+            matrix = None if spec.get("matrix") is None else typed_matrix(spec["matrix"])
+            return Scene(version, column, rule, matrix, self._most_drawn)
 
-    def answer(self, question: str, body: Json) -> Json | bytes:
-        """Answer one of the page's questions."""
-        with self._lock:
-            scene, k, focus = self.scene(body.get("scene")), checked_round(body.get("round")), body.get("focus")
-            if focus is not None and not isinstance(focus, str):
-                raise InputError(f"an id is a string; received {shown(focus)}")
-            match question:
-                case "overview":
-                    return scene.overview(k, focus)
-                case "round":
-                    return scene.round(k, focus)
-                case "track":
-                    return scene.track(body.get("node"), k)
-                case "node":
-                    return scene.node(body.get("node"), k, focus)
-                case "csv":
-                    from hoplens.io.write import value_blocks, write_csv
-
-                    name = self._subject(body["scene"]["source"]).columns[body["scene"]["column"]]
-                    write_csv(file := io.BytesIO(), distinct_names(["id", name]), value_blocks(*scene.table(k)))
-                    return file.getvalue()
-        raise InputError(f"there is no such question: {shown(question)}")
-
-    def upload(self, files: dict[str, tuple[str, bytes]], options: Json) -> Json:
-        """Read files from their bytes. Their names are only labels: no path is opened."""
-        if "edges" not in files:
-            raise InputError("choose a file of edges")
-        encoding = options.get("encoding", "utf-8")
-        sources = {
-            role: Source(name, data, encoding, most_bytes=5 * MOST_UPLOAD_BYTES) for role, (name, data) in files.items()
-        }
-        dataset = read_dataset(
-            sources["edges"], nodes=sources.get("nodes"), features=sources.get("features"), **options
-        )
-        key = f"upload-{next(self._uploads)}"
-        with self._lock:
-            self._subjects[key] = Subject(files["edges"][0], dataset)
-            for old in [name for name in self._subjects if name.startswith("upload-")][:-_KEPT_UPLOADS]:
-                del self._subjects[old]
-        return {"source": key, "sources": self.start()["sources"]}
+        with self.lock:
+            return recent(self._scenes, spec, make)

@@ -1,100 +1,52 @@
-"""What the page looks at: a data set, the columns that it offers, and the user's edits to it."""
+"""A data set that the page can look at, as it was given."""
 
 from __future__ import annotations
 
-from math import isfinite
-from typing import Any, NamedTuple
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hoplens.data.dataset import Dataset
-from hoplens.data.matrix import as_array
-from hoplens.errors import InputError, as_flags, shown
+from hoplens.data.matrix import is_sparse
+from hoplens.errors import as_flags
 from hoplens.explorer.layout import Points, layout
-from hoplens.graph.convert import entries
-from hoplens.graph.edges import Edges
-from hoplens.graph.graph import Graph, build
+from hoplens.graph.graph import Graph
 from hoplens.runtime.lazy import cached_property
 
-MOST_EDITS = 2000
-_MOST_CLASSES = 20
 
-
-class Edited(NamedTuple):
-    graph: Graph
-    names: list[str]  # the ids, as the page knows them
-    values: NDArray[np.float64]
-    origins: NDArray[np.intp]  # each node's row before the edits; beyond the last for a new node
-
-
+@dataclass
 class Subject:
-    def __init__(self, title: str, dataset: Dataset) -> None:
-        self.title, self.dataset = title, dataset
-        classes = [] if dataset.labels is None else sorted({label for label in dataset.labels if label is not None})
-        self._classes = classes if len(classes) <= _MOST_CLASSES else []
-        self.columns = [*dataset.columns, *(f"label is {name}" for name in self._classes)] or ["random values"]
-        self.notes = [as_flags(line) for line in dataset.graph.report.lines()]
-        if dataset.x is None and not self._classes:
-            self.notes.append("there are no features, so the values are random")
+    title: str
+    dataset: Dataset
+    is_own: bool = True  # it is the user's, and no example or drawing
+    respell: Callable[[str], str] = as_flags  # names an argument as the user would give it
+    given_points: Points | None = None
+
+    @staticmethod
+    def blank(title: str) -> Subject:
+        return Subject(title, Dataset(Graph.from_edges([], nodes=0), np.empty((0, 1)), ["x"]), is_own=False)
 
     @cached_property
     def names(self) -> list[str]:
+        """The ids, as the page knows them."""
         ids = self.dataset.graph.ids.tolist()
         names = [str(node) for node in ids]
         return names if len(set(names)) == len(names) else [repr(node) for node in ids]
 
     @cached_property
     def points(self) -> Points:
-        return layout(self.dataset.graph)
+        return layout(self.dataset.graph) if self.given_points is None else self.given_points
 
-    def _values(self, column: int) -> NDArray[np.float64]:
-        x, labels, features = self.dataset.x, self.dataset.labels, len(self.dataset.columns)
-        if column >= len(self.columns):
-            raise InputError(f"there is no column number {column}")
-        if column < features:
-            return as_array(x if x.ndim == 1 else x[:, column : column + 1]).ravel().astype(np.float64)
-        if labels is not None and self._classes:
-            return np.where(np.equal(labels, np.array(None)), np.nan, labels == self._classes[column - features])
-        return np.random.default_rng(0).standard_normal(self.dataset.graph.num_nodes).round(2)
-
-    def edited(self, column: int, edits: Any) -> Edited:
-        """Apply edits such as ["value", id, 2.5, column], ["add-node", id] and ["remove-edge", id, id]."""
-        graph, values = self.dataset.graph, self._values(column)
-        if not isinstance(edits, list) or len(edits) > MOST_EDITS:
-            raise InputError(f"the page takes a list of at most {MOST_EDITS:,} edits")
-        if not edits:
-            return Edited(graph, self.names, values, np.arange(graph.num_nodes))
-        names, rows = list(self.names), {name: i for i, name in enumerate(self.names)}
-        sources, targets, weights = entries(graph.csr)
-
-        def row(name: str) -> int:
-            if name not in rows:
-                raise InputError(f"there is no node {shown(name)}")
-            return rows[name]
-
-        for edit in edits:
-            kept: Any = slice(None)
-            match edit:
-                case ["value", str(node), None | int() | float() as value, int(edited_column)]:
-                    if value is not None and not (abs(value) < 1e300 and isfinite(value)):
-                        raise InputError(f"a value must be finite; received {shown(value)}")
-                    if edited_column == column:
-                        values[row(node)] = np.nan if value is None else value
-                case ["add-node", str(node)] if node not in rows:
-                    rows[node], names, values = len(names), [*names, node], np.append(values, 0)
-                case ["remove-node", str(node)]:
-                    kept = (sources != row(node)) & (targets != row(node))
-                    del rows[node]
-                case ["add-edge" | "remove-edge" as action, str(source), str(target)]:
-                    a, b = row(source), row(target)
-                    kept = ~((sources == a) & (targets == b) | (sources == b) & (targets == a) & (not graph.directed))
-                    if action == "add-edge":
-                        sources, targets, weights = np.append(sources, a), np.append(targets, b), np.append(weights, 1)
-                        kept = np.append(kept, True)
-                case _:
-                    raise InputError(f"this edit is not possible: {shown(edit)}")
-            sources, targets, weights = sources[kept], targets[kept], weights[kept]
-        origins = np.array(sorted(rows.values()), np.intp)
-        edges = Edges(len(origins), None, origins.searchsorted(sources), origins.searchsorted(targets), weights)
-        return Edited(build(edges, graph.directed), [names[i] for i in origins], values[origins], origins)
+    @cached_property
+    def key(self) -> str:
+        """What its edits are kept under. They must never meet other data than that which they were made on."""
+        if not self.is_own:
+            return self.title.replace(" ", "-")
+        graph, x = self.dataset.graph, self.dataset.x
+        digest = hashlib.sha256(repr((self.names, graph.directed, self.dataset.columns)).encode())
+        for array in *graph.csr, *((x.data, x.indices, x.indptr) if is_sparse(x) else [x]):
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:32]

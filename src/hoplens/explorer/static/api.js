@@ -12,32 +12,54 @@ export const unpack = (text, Type) => {
   return new Type(bytes.buffer);
 };
 
-export async function post(name, body) {
-  const response = await fetch(name, { method: "POST", body }).catch(() => null);
-  if (!response?.ok) throw new Error("hoplens does not answer. Is the command still running?");
-  if (response.headers.get("content-type").startsWith("text/csv")) return response.blob();
-  const answer = await response.json();
+const SILENT = "hoplens does not answer. Is the command still running?";
+
+function checked(answer) {
   if (answer.error) throw new Error(answer.error);
   return answer;
 }
 
-function replay(name, { scene: spec, round, node }) {
+/** An object, or a Blob for a download. */
+export async function post(name, question) {
+  const response = await fetch(name, { method: "POST", body: JSON.stringify(question) }).catch(() => null);
+  if (!response?.ok) throw new Error(SILENT);
+  return response.headers.get("content-type") === "application/json" ? checked(await response.json()) : response.blob();
+}
+
+/** Send a file's bytes. Unlike `fetch`, this tells how far it is. */
+export function upload(name, bytes, progress, signal) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", `upload?name=${encodeURIComponent(name)}`);
+    request.responseType = "json";
+    request.upload.onprogress = (event) => progress(event.loaded / event.total);
+    request.onloadend = () => (request.response ? resolve(request.response) : reject(new Error(SILENT)));
+    signal.addEventListener("abort", () => request.abort());
+    request.send(bytes);
+  }).then(checked);
+}
+
+function replay(name, { scene: spec, round, node, text }) {
   if (name === "start") return recorded.start;
-  const same = (scene) => ["source", "aggregate", "restart", "include_self"].every((key) => scene.spec[key] === spec[key]);
+  if (name === "work") return { edits: [], undone: [] };
+  const same = (scene) => Object.entries(scene.spec).every(([key, value]) => String(spec[key]) === String(value));
   const scene = recorded.scenes.find(same);
   if (!scene) throw new Error("This saved page does not hold that scene.");
-  const place = scene.overview.ids.indexOf(node);
-  if (node !== undefined && place < 0) throw new Error(`This saved page has no node “${node}”.`);
-  return { overview: scene.overview, round: scene.round[round], track: scene.track[place], node: scene.node[round][place] }[name];
+  const { ids } = scene.picture;
+  if (name === "find") return { ids: ids.filter((id) => id.toLowerCase().includes(text.toLowerCase())).sort((a, b) => a.length - b.length) };
+  const place = ids.indexOf(node);
+  return { picture: scene.picture, charts: scene.charts, round: scene.round[round], track: scene.track[place], node: scene.node[round]?.[place] }[name];
 }
+
+/** An answer that may change, so it is asked for anew. */
+export const askAgain = async (name, question) => (recorded ? replay(name, question) : post(name, question));
 
 const answers = new Map();
 
 /** The same question gets the very same answer, so a caller can tell by identity that nothing has changed. */
 export function ask(name, question = {}) {
-  const body = JSON.stringify(question);
-  const key = name + body;
-  const answer = answers.get(key) ?? (async () => (recorded ? replay(name, question) : post(name, body)))();
+  const key = name + JSON.stringify(question);
+  const answer = answers.get(key) ?? askAgain(name, question);
   answers.delete(key);
   answers.set(key, answer);
   answer.catch(() => answers.delete(key));

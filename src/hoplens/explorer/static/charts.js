@@ -1,41 +1,22 @@
 // The two charts: how the spread decays, and where each value goes.
 
-import { $, svg } from "./dom.js";
-import { fill, known, short } from "./format.js";
+import { swatchOf } from "./colours.js";
+import { $ } from "./dom.js";
+import { known, short } from "./format.js";
+import { view } from "./loader.js";
+import { axes, extent } from "./plot.js";
 
-/** Clear a chart, draw its axes, and return the means to draw in it. */
-function axes(chart, last, [low, high], rightMargin) {
-  const { width, height } = chart.getBoundingClientRect();
-  if (!(high > low)) [low, high] = [(low ?? 0) - 1, (low ?? 0) + 1];
-  const ticks = [low, (low + high) / 2, high].map((value) => [value, short(value, high - low > 50 ? 0 : high - low > 0.2 ? 2 : 3)]);
-  const left = 10 + 6.6 * Math.max(...ticks.map(([, text]) => text.length));
-  const x = (k) => left + ((width - left - rightMargin) * k) / last;
-  const y = (value) => 10 + (height - 44) * (1 - (value - low) / (high - low));
-  const text = (px, py, content, anchor, more) => chart.append(svg("text", { x: px, y: py, "text-anchor": anchor, ...more }, content));
-  const rule = (value, name, from = 0) => chart.append(svg("path", { class: name, d: `M${x(from)},${y(value)}H${x(last)}` }));
-  chart.replaceChildren();
-  for (const [value, label] of ticks) {
-    rule(value, "grid");
-    text(left - 7, y(value) + 4, label, "end", rightMargin > 20 ? { class: "variance" } : {});
-  }
-  for (let k = 0; k <= last; k += last / 4) text(x(k), height - 18, k, "middle");
-  text(x(last / 2), height - 4, "round", "middle");
+const LABEL_HEIGHT = 13;
 
-  /** A series: solid up to the present round, faint beyond it. */
-  function line(values, now, name, style = {}) {
-    const path = (from, to) => values.map((v, k) => (k < from || k > to || !known(v) ? "" : `${k > from && known(values[k - 1]) ? "L" : "M"}${x(k)},${y(v)}`)).join("");
-    chart.append(svg("path", { class: `${name} future`, style, d: path(now, last) }), svg("path", { class: name, style, d: path(0, now) }));
-    if (known(values[now])) chart.append(svg("circle", { class: name, style, cx: x(now), cy: y(values[now]), r: name === "thin" ? 2 : 3.5 }));
-  }
-  return { x, y, text, rule, line };
-}
+/** Values that grow without end would leave all but the last rounds flat on zero. */
+const growsFast = ({ range, variance }) => !range && variance.at(-1) > 1000 * variance[0];
 
-const extent = (values) => values.filter(known).reduce(([a, b], v) => [Math.min(a ?? v, v), Math.max(b ?? v, v)], [null, null]);
-
-function drawDecay({ overview: { variance, remaining }, state }) {
+function drawDecay({ charts, state }) {
+  const { variance, remaining } = charts;
   const last = variance.length - 1;
   const [top, most] = [extent(variance)[1] || 1, Math.max(extent(remaining)[1], 1)];
-  const chart = axes($("decay"), last, [0, top], 42);
+  const unit = state.matrix ? "layer" : "round";
+  const chart = axes($("decay"), { last, unit, range: [0, top], right: 42, logarithmic: growsFast(charts), tickClass: "variance" });
   if (remaining.some(known)) {
     chart.line(remaining.map((share) => (known(share) ? (share / most) * top : null)), state.round, "remaining");
     for (const part of [0, 0.5, 1]) {
@@ -45,30 +26,36 @@ function drawDecay({ overview: { variance, remaining }, state }) {
   chart.line(variance, state.round, "variance");
 }
 
-function drawTracks({ overview, state, tracks: chosen }) {
-  const { tracks, limits, range, nodes } = overview;
-  const last = overview.variance.length - 1;
-  const chart = axes($("tracks"), last, extent([...tracks, limits, ...chosen.map(({ track }) => track)].flat()), 12);
-  $("tracks-title").textContent = tracks.length < nodes ? `The values of ${tracks.length} of the nodes` : "Each node's value";
+function drawLimits(chart, limits, last) {
+  const ends = [...new Map(limits.filter(known).map((value) => [short(value), value]))].sort((a, b) => a[1] - b[1]);
+  const heights = ends.map(([, value]) => Math.max(chart.y(value) - 6, 9));
+  const haveRoom = ends.length <= 3 && heights.every((height, i) => !i || heights[i - 1] - height >= LABEL_HEIGHT);
+  ends.forEach(([label, value], i) => {
+    chart.rule(value, "limit", ends.length > 3 ? last * 0.9 : 0);
+    if (haveRoom) chart.text(chart.x(last), heights[i], `limit ${label}`, "end", { class: "limit" });
+  });
+  if (!ends.length) chart.text(chart.x(0) + 6, 24, "no limit was found", "start", { class: "limit" });
+  if (!haveRoom) $("tracks-title").append(ends.length > 3 ? ", and their limits" : `; limits ${ends.map(([label]) => label).join(", ")}`);
+}
+
+function drawTracks({ charts, picture, state, tracks: chosen }) {
+  const { tracks, limits } = charts;
+  const last = charts.variance.length - 1;
+  const range = extent([...tracks, limits, ...chosen.map(({ track }) => track)].flat());
+  const chart = axes($("tracks"), { last, range, unit: state.matrix ? "layer" : "round", logarithmic: growsFast(charts) });
+  const what = state.matrix ? "first value" : "value";
+  $("tracks-title").textContent = tracks.length < picture.nodes ? `The ${what}s of ${tracks.length} of the nodes` : `Each node's ${what}`;
+  const starts = charts.range ?? extent(tracks.map(([start]) => start));
   for (const track of tracks) {
-    chart.line(track, state.round, tracks.length > 12 || chosen.length ? "thin" : "", { color: `color-mix(in srgb, ${fill(track[0], range)} 78%, var(--ink))` });
+    chart.line(track, state.round, tracks.length > 12 || chosen.length ? "thin" : "", { color: `color-mix(in srgb, ${swatchOf(track[0], starts).fill} 78%, var(--ink))` });
   }
   chosen.forEach(({ track }, i) => chart.line(track, state.round, i ? "second" : "first"));
-  const ends = [...new Map(limits.filter(known).map((value) => [short(value), value]))];
-  for (const [label, value] of ends) {
-    chart.rule(value, "limit", ends.length > 3 ? last * 0.9 : 0);
-    if (ends.length <= 3) chart.text(chart.x(last), Math.max(chart.y(value) - 9, 9), `limit ${label}`, "end", { class: "limit" });
-  }
-  if (!ends.length) chart.text(chart.x(0) + 6, 24, "no limit was found", "start", { class: "limit" });
-  if (ends.length > 3) $("tracks-title").append(", and their limits");
+  if (!state.matrix && picture.nodes) drawLimits(chart, limits, last);
 }
 
-let shown;
-
-export function drawCharts(view = shown) {
-  shown = view;
-  drawDecay(view);
-  drawTracks(view);
+export function drawCharts(shown) {
+  drawDecay(shown);
+  drawTracks(shown);
 }
 
-new ResizeObserver(() => shown && drawCharts()).observe($("measures"));
+new ResizeObserver(() => view() && drawCharts(view())).observe($("decay"));

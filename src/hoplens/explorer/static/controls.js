@@ -1,79 +1,57 @@
-// The buttons and menus around the figure, and the read-outs that they change.
+// The menus that say which graph, rule and view to show, and the figure's legend.
 
-import { isSaved } from "./api.js";
-import { $, html, showError } from "./dom.js";
-import { RAMP, counted, fixed, known, short } from "./format.js";
-import { change, example, goToRound, start, state } from "./store.js";
+import { isSaved, post } from "./api.js";
+import { valuePalette } from "./colours.js";
+import { $, html, offer, showError } from "./dom.js";
+import { setDrawing } from "./editing.js";
+import { short } from "./format.js";
+import { captionOf, colourChoices, colourOf, colouringOf } from "./frame.js";
+import { change, open, start, state } from "./state.js";
 
-let playing, columns;
+const VIEWS = { graph: "graph", columns: "all columns", hidden: "hidden states" };
+let { sources } = start;
 
-function play(on) {
-  clearInterval(playing);
-  playing = on && setInterval(step, 950);
-  $("play").textContent = on ? "Pause" : "Play";
-  if (on) step();
+/** Show a graph that Python has just taken in. */
+export function openNew(answer) {
+  ({ sources } = answer);
+  setDrawing(false);
+  open(answer.source);
 }
 
-function step() {
-  if (state().round >= start.limits.rounds) play(false);
-  else goToRound(state().round + 1);
-}
-
-const byHand = (round) => () => {
-  play(false);
-  goToRound(round());
-};
-
-$("pass").onclick = byHand(() => state().round + 1);
-$("back").onclick = byHand(() => state().round - 1);
-$("reset").onclick = byHand(() => 0);
-$("slider").oninput = byHand(() => Number($("slider").value));
-$("play").onclick = () => play(!playing);
-$("source").onchange = () => change({ ...example($("source").value), lesson: 0 }, { undoable: true });
-$("column").onchange = () => change({ column: $("column").selectedIndex });
-$("aggregate").onchange = () => change({ aggregate: $("aggregate").value });
+$("source").onchange = () => openNew({ source: $("source").value, sources });
+$("new").onclick = () => post("new", {}).then(openNew).then(() => setDrawing(true), (error) => showError(error.message));
+for (const name of ["aggregate", "view", "colour"]) $(name).onchange = () => change({ [name]: $(name).value });
+for (const name of ["include_self", "keep_known"]) $(name).onchange = () => change({ [name]: $(name).checked });
+$("column").onchange = () => change({ column: $("column").value, colour: "value" });
 $("restart").oninput = () => change({ restart: Number($("restart").value) });
+$("as-layer").onchange = () => change({ matrix: $("as-layer").checked ? start.matrix : null });
 $("dismiss").onclick = () => showError("");
-$("aggregate").append(...Object.keys(start.aggregates).map((name) => html("option", {}, name)));
-$("ramp").style.background = RAMP;
 for (const control of document.querySelectorAll(".live")) control.disabled = isSaved;
 
-export function showSources(sources) {
-  $("source").replaceChildren(...Object.entries(sources).map(([value, title]) => html("option", { value }, title)));
+function showMenu(name, choices, chosen) {
+  offer($(name), choices, chosen);
+  $(name).parentElement.hidden = choices.length < 2;
 }
 
-function showSettings({ overview }) {
-  const { source, column, aggregate, restart, round } = state();
-  if (columns !== JSON.stringify(overview.columns)) {
-    columns = JSON.stringify(overview.columns);
-    $("column").replaceChildren();
-    for (const name of overview.columns) $("column").append(html("option", {}, name));
-  }
-  $("column-label").hidden = overview.columns.length < 2;
-  $("column").selectedIndex = column;
-  $("source").value = source;
-  $("aggregate").value = aggregate;
-  $("restart").value = restart;
-  $("restart-value").value = short(restart, 2);
-  $("slider").max = overview.variance.length - 1;
-  $("slider").value = round;
-  for (const id of ["back", "reset"]) $(id).setAttribute("aria-disabled", !round);
+function showLegend({ title, ends, entries }) {
+  const ramp = () => html("i", { class: "ramp", style: { background: `linear-gradient(to right, ${valuePalette().slice(0, -1).map(({ fill }) => fill)})` } });
+  const dot = ([name, background]) => html("span", {}, html("i", { class: "dot", style: { background } }), name);
+  $("legend").replaceChildren(html("b", {}, title), ...(ends ? [html("span", {}, ends[0], ramp(), ends[1])] : entries.map(dot)));
 }
 
 export function showControls(view) {
-  const { overview, state: { round, source } } = view;
-  showSettings(view);
-  const remaining = overview.remaining[round];
-  $("round").textContent = round;
-  $("variance").textContent = fixed(overview.variance[round]);
-  $("variance").classList.toggle("long", $("variance").textContent.length > 6);
-  $("remaining").textContent = known(remaining) ? `${short(100 * remaining, 1)}%` : "–";
-  $("live").textContent = `Round ${round}. Variance ${$("variance").textContent}. ${$("numbers").textContent}`;
-  [$("low").textContent, $("high").textContent] = overview.range.map((value) => short(value, 2));
-  $("caption").textContent = overview.whole
-    ? overview.summary
-    : `Too large to draw: this is a neighbourhood of ${counted(overview.ids.length, "node")}. The charts are of all ${overview.nodes.toLocaleString("en")}.`;
-  $("report").hidden = source === overview.title;
-  const notes = overview.notes.length ? overview.notes : ["nothing merged, skipped or assumed"];
-  $("notes").replaceChildren(...[`${overview.title}: ${overview.summary}`, ...notes].map((note) => html("li", {}, note)));
+  const { picture } = view;
+  const wanted = state();
+  offer($("source"), Object.entries(sources), wanted.source);
+  offer($("aggregate"), Object.keys(start.aggregates).map((name) => [name]), wanted.aggregate);
+  showMenu("column", picture.columns.map((name) => [name]), picture.column);
+  showMenu("view", view.views.map((name) => [name, VIEWS[name]]), view.look);
+  showMenu("colour", colourChoices(view).map((name) => [name]), colourOf(view));
+  $("restart").value = wanted.restart;
+  $("restart-value").value = short(wanted.restart, 2);
+  for (const name of ["include_self", "keep_known"]) $(name).checked = wanted[name];
+  $("as-layer").checked = Boolean(wanted.matrix);
+  showLegend(colouringOf(view).legend);
+  $("legend").hidden = !picture.nodes;
+  $("caption").textContent = captionOf(view);
 }

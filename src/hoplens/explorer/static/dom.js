@@ -29,3 +29,32 @@ export function showError(message) {
 }
 
 export const calm = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
+
+/** A text field that is never overwritten while someone types in it. `commit` gets the text, and what it was typed for. */
+export function field(input, commit) {
+  let [target, isTyping] = [undefined, false];
+  input.oninput = () => (isTyping = true);
+  input.onblur = () => (isTyping = false);
+  input.onchange = () => {
+    isTyping = false;
+    commit(input.value, target);
+  };
+  return (value, forTarget) => {
+    if (isTyping && document.activeElement === input) return;
+    if (input.value !== String(value)) input.value = value;
+    target = forTarget;
+  };
+}
+
+/** Fill a menu with [value, text] pairs, unless it has them already. */
+export function offer(select, choices, chosen) {
+  const key = JSON.stringify(choices);
+  if (select.offered !== key) {
+    select.offered = key;
+    select.replaceChildren();
+    for (const [value, text = value] of choices) select.append(html("option", { value }, text));
+  }
+  select.value = chosen;
+}
+
+export const paragraphs = (lines) => lines.map((line) => html("p", {}, line));

@@ -1,52 +1,73 @@
-// Finding nodes, and changing values, nodes and edges.
+// Changing values, nodes and edges. Each control names what it acts on.
 
-import { $ } from "./dom.js";
-import { freeSpot, hasEdge, reveal } from "./figure.js";
-import { canUndo, change, edit, placing, state, undo } from "./store.js";
+import { $, field } from "./dom.js";
+import { freeSpot, weightOf } from "./figure.js";
+import { counted, known } from "./format.js";
+import { view } from "./loader.js";
+import { change, state } from "./state.js";
+import { canRedo, canUndo, edit, inForce, redo, undo } from "./work.js";
 
-let view, sought;
+export const isDrawing = () => $("draw").getAttribute("aria-pressed") === "true";
 
-$("search").onsubmit = (event) => {
-  event.preventDefault();
-  sought = $("wanted").value.trim();
-  if (sought) change({ chosen: [sought], focus: view.overview.whole ? null : sought });
-};
+export function setDrawing(on) {
+  $("draw").setAttribute("aria-pressed", on);
+  $("stage").classList.toggle("drawing", on);
+}
 
-$("add-node").onclick = () => {
-  const taken = new Set([...view.overview.ids, ...state().edits.map((step) => step[1])]);
-  let number = view.overview.nodes;
+export function addNode(point) {
+  const taken = new Set([...view().picture.ids, ...inForce(state()).flatMap((step) => step.slice(1, 3))]);
+  let number = view().picture.nodes;
   while (taken.has(String(number))) number++;
   const id = String(number);
-  edit(["add-node", id], { moved: placing(id, ...freeSpot()), chosen: [id] });
+  edit(["add-node", id, ...point.map((value) => Number(value.toFixed(4)))], { chosen: [id] });
+}
+
+$("add-node").onclick = () => addNode(freeSpot());
+$("draw").onclick = () => {
+  setDrawing(!isDrawing());
+  change({ view: "graph" });
 };
-
-$("remove-node").onclick = () => {
-  edit(["remove-node", view.state.chosen[0]], { chosen: [], focus: null });
-  $("stage").focus();
-};
-
-$("link").onclick = () => edit([hasEdge(...view.state.chosen) ? "remove-edge" : "add-edge", ...view.state.chosen]);
-
-$("value").onchange = () => {
-  const { value, validity } = $("value");
-  if (validity.badInput) return $("value").reportValidity();
-  edit(["value", view.state.chosen[0], value === "" ? null : Number(value), view.state.column]);
-};
-
+$("remove-node").onclick = () => edit(["remove-node", view().chosen[0]], { chosen: [], focus: null });
+$("link").onclick = () => edit([weightOf(...view().chosen) ? "remove-edge" : "add-edge", ...view().chosen]);
+$("start-over").onclick = () => edit(["reset"], { chosen: [] });
 $("undo").onclick = undo;
+$("redo").onclick = redo;
+
+const showName = field($("name"), (name, id) => name.trim() !== id && edit(["rename", id, name.trim()], { chosen: [name.trim()], focus: null }));
+const showValue = field($("value"), (text, [id, column]) => edit(["value", id, text, column]));
+const showLabel = field($("label"), (text, id) => edit(["label", id, text.trim()]));
+const showWeight = field($("weight"), (text, ends) => edit(["weight", ...ends, text]));
+
 addEventListener("keydown", (event) => {
-  if ((event.ctrlKey || event.metaKey) && event.key === "z" && !event.target.matches("input")) undo();
+  if (!(event.ctrlKey || event.metaKey) || event.target.matches("input[type=text], input[type=search]") || $("files").open) return;
+  if (event.key.toLowerCase() === "z") (event.shiftKey ? redo : undo)();
+  if (event.key === "y") redo();
 });
 
-export function showEditing(next) {
-  view = next;
-  const { chosen } = view.state;
-  $("undo").setAttribute("aria-disabled", !canUndo());
-  $("add-node").disabled = !view.overview.whole;
-  $("node-tools").hidden = !chosen.length;
-  $("link").hidden = chosen.length < 2;
-  if (chosen.length) $("value").value = view.tracks[0].start ?? "";
-  if (chosen.length > 1) $("link").textContent = hasEdge(...chosen) ? "Remove edge" : "Add edge";
-  if (sought && chosen[0] === sought) reveal(sought);
-  sought = undefined;
+export function showEditing({ chosen, picture, tracks, look, state: shown }) {
+  const [id, edits] = [chosen[0], inForce(shown).length];
+  if (look !== "graph" || !picture.whole) setDrawing(false);
+  $("undo").setAttribute("aria-disabled", !canUndo(shown));
+  $("redo").setAttribute("aria-disabled", !canRedo(shown));
+  $("add-node").disabled = !picture.whole || look !== "graph";
+  $("draw").disabled = !picture.whole;
+  $("edited").hidden = !edits;
+  $("edit-count").textContent = counted(edits, "edit");
+  $("node-tools").hidden = chosen.length !== 1;
+  $("edge-tools").hidden = chosen.length !== 2;
+  if (chosen.length === 1) {
+    showName(id, id);
+    showValue(known(tracks[0].track[0]) ? Number(tracks[0].track[0].toPrecision(10)) : "", [id, picture.column]);
+    showLabel(tracks[0].label ?? "", id);
+    $("label-field").hidden = "label" in shown.roles;
+    $("value").setAttribute("aria-label", `Node ${id} starts at`);
+    $("remove-node").textContent = `Remove node ${id}`;
+  }
+  if (chosen.length === 2) {
+    const [weight, name] = [weightOf(...chosen), chosen.join(picture.directed ? " → " : " – ")];
+    $("link").textContent = `${weight ? "Remove" : "Add"} edge ${name}`;
+    $("weight-field").hidden = !weight;
+    $("weight-name").textContent = `Weight of ${name}`;
+    showWeight(weight, chosen);
+  }
 }

@@ -3,84 +3,134 @@
 import { unpack } from "./api.js";
 import { Camera } from "./camera.js";
 import { $, calm, html } from "./dom.js";
-import { known, short } from "./format.js";
-import { paintEdges, paintMessages, paintNodes, paintReach, paintRing } from "./paint.js";
-import { choose } from "./store.js";
+import { BOX, colourOf, colouringOf, pointsOf } from "./frame.js";
+import { paintEdges, paintLine, paintMessages, paintNodes, paintOwnEdges, paintReach, paintRing } from "./paint.js";
 
 const MOST_HANDLES = 200; // nodes that the keyboard can reach one by one; the search reaches any
 const MOST_ANIMATED = 1500; // edges; a larger graph is also moved as a bitmap while it is panned
+const MOST_GLIDING = 6000; // nodes of a projection
 const ROUND_MS = 850;
+const NO_EDGES = new Int32Array();
 
 export const camera = new Camera();
 const canvas = $("canvas");
 const context = canvas.getContext("2d");
 const layer = document.createElement("canvas"); // the edges, which no round changes
 
-let view, points, edges, places, picture, motion, lit, frame, settling, bitmap;
+let view, points, edges, places, drawing, motion, lit, rubber, frame, settling, bitmap;
 
-export const pointOf = (id) => points.slice(2 * places.get(id), 2 * places.get(id) + 2);
+export const pointOf = (id) => [...points.slice(2 * places.get(id), 2 * places.get(id) + 2)];
+export const isDrawn = (id) => places.has(id);
 const isLarge = () => edges.length / 2 + places.size > MOST_ANIMATED;
-const size = () => [$("stage").clientWidth, $("stage").clientHeight];
+export const size = () => [$("stage").clientWidth, $("stage").clientHeight];
+const spaceOf = ({ state, look, picture }) => String([state.source, look, picture.whole || state.focus]);
 
 function baseRadius() {
   const [width, height] = size();
-  return Math.min(27, Math.max(1, Math.sqrt((width * height) / places.size) / (places.size > 300 ? 6 : 6.3)));
+  const most = view.look === "graph" ? Math.min(27, height / 13) : 11;
+  return Math.min(most, Math.max(view.look === "graph" ? 1 : 1.5, Math.sqrt((width * height) / places.size) / (places.size > 300 ? 5.5 : 6.3)));
 }
 
-export function show(next) {
-  const previous = view;
+function motionFrom(previous, oldPoints) {
+  if (!previous || calm() || spaceOf(previous) !== spaceOf(view) || oldPoints.length !== points.length) return null;
+  const began = performance.now();
+  if (view.look !== "graph") return places.size <= MOST_GLIDING ? { began, points: oldPoints } : null;
+  const stepped = view.state.round === previous.state.round + 1 && view.picture === previous.picture;
+  return stepped && !isLarge() ? { began, values: previous.values, range: previous.range } : null;
+}
+
+export function showFigure(next) {
+  const [previous, oldPoints] = [view, points];
   view = next;
-  const { overview, state } = view;
-  if (overview !== previous?.overview || state.moved !== previous.state.moved) {
-    places = new Map(overview.ids.map((id, i) => [id, i]));
-    points = unpack(overview.points, Float32Array);
-    edges = unpack(overview.edges, Int32Array);
-    for (const [id, x, y] of state.moved) if (places.has(id)) points.set([x, y], 2 * places.get(id));
-    if (String(overview.ids) !== String(previous?.overview.ids)) makeHandles();
-    picture = null;
+  const { picture, state } = view;
+  if (picture !== previous?.picture) {
+    places = new Map(picture.ids.map((id, i) => [id, i]));
+    edges = unpack(picture.edges, Int32Array);
+    if (JSON.stringify(picture.ids) !== JSON.stringify(previous?.picture.ids)) makeHandles();
   }
-  if (state.source !== previous?.state.source || (!overview.whole && state.focus !== previous.state.focus)) fit();
-  if (state.round !== previous?.state.round || overview !== previous.overview) {
-    const stepped = state.round === previous?.state.round + 1 && overview.points === previous.overview.points;
-    motion = stepped && !calm() && !isLarge() ? { from: previous.values, began: performance.now() } : null;
-  }
+  points = pointsOf(view);
+  const hasMoved = points.length !== oldPoints?.length || points.some((value, i) => value !== oldPoints[i]);
+  if (hasMoved || picture !== previous.picture || view === previous) drawing = null;
+  if (!previous || spaceOf(view) !== spaceOf(previous)) fit();
+  if (hasMoved || state.round !== previous.state.round || picture !== previous.picture) motion = motionFrom(previous, oldPoints);
+  const { spoken } = colouringOf(view);
   [...$("handles").children].forEach((handle, i) => {
-    const value = known(view.values[i]) ? short(view.values[i]) : "missing";
-    handle.textContent = value;
-    handle.setAttribute("aria-label", `Node ${overview.ids[i]}: ${value}`);
-    handle.setAttribute("aria-pressed", state.chosen.includes(overview.ids[i]));
+    handle.textContent = spoken(i);
+    handle.setAttribute("aria-label", `Node ${picture.ids[i]}: ${spoken(i)}`);
+    handle.setAttribute("aria-pressed", view.chosen.includes(picture.ids[i]));
   });
   paint();
 }
 
 function makeHandles() {
-  const ids = places.size <= MOST_HANDLES ? view.overview.ids : [];
-  // A pointer's click is handled in gestures.js; `detail` is 0 for the keyboard's.
-  const handle = (id) => html("button", { "data-id": id, onclick: (event) => event.detail || choose(id) });
-  $("handles").replaceChildren(...ids.map(handle));
+  const ids = places.size <= MOST_HANDLES ? view.picture.ids : [];
+  $("handles").replaceChildren(...ids.map((id) => html("button", { "data-id": id, "data-key": `node ${id}` })));
 }
 
-function prepare() {
-  const [width, height] = size();
+export function theme() {
   const style = getComputedStyle(canvas);
-  const names = ["edge", "soft", "card", "first", "second", "accent"];
-  const theme = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
-  const at = points.map((value, i) => (i % 2 ? camera.y : camera.x) + camera.scale * value);
-  const radius = Math.min(baseRadius() * camera.zoom ** 0.6, 34);
-  const { ids, range, directed } = view.overview;
-  picture = { at, edges, ids, range, directed, radius, theme, width, height, scale: camera.scale };
+  return Object.fromEntries(["edge", "soft", "ink", "card", "first", "second", "accent"].map((name) => [name, style.getPropertyValue(`--${name}`)]));
+}
+
+/** Everything in pixels, for nodes at these points. */
+function laidOut(where) {
+  const [width, height] = size();
+  const { ids, directed, weights } = view.picture;
+  const isGraph = view.look === "graph";
+  return {
+    at: where.map((value, i) => (i % 2 ? camera.y : camera.x) + camera.scale * value),
+    edges: isGraph || !isLarge() ? edges : NO_EDGES,
+    weights: weights && unpack(weights, Float64Array),
+    radius: Math.min(baseRadius() * camera.zoom ** (isGraph ? 0.6 : 0.25), 34),
+    theme: theme(),
+    scale: camera.scale,
+    ids, directed, isGraph, width, height,
+  };
+}
+
+function paintGround(target, shown) {
+  target.fillStyle = shown.theme.card;
+  target.fillRect(0, 0, shown.width, shown.height);
+  paintEdges(target, shown);
+}
+
+function prepare(where) {
+  drawing = laidOut(where);
   for (const each of [canvas, layer]) {
-    [each.width, each.height] = [width, height].map((pixels) => Math.max(Math.round(pixels * devicePixelRatio), 1));
+    [each.width, each.height] = size().map((pixels) => Math.max(Math.round(pixels * devicePixelRatio), 1));
     each.getContext("2d").scale(devicePixelRatio, devicePixelRatio);
   }
-  const under = layer.getContext("2d");
-  under.fillStyle = theme.card;
-  under.fillRect(0, 0, width, height);
-  paintEdges(under, picture);
+  paintGround(layer.getContext("2d"), drawing);
   [...$("handles").children].forEach((handle, i) => {
-    const side = `${2 * Math.max(radius, 6)}px`;
-    Object.assign(handle.style, { left: `${at[2 * i]}px`, top: `${at[2 * i + 1]}px`, width: side, height: side });
+    const side = `${2 * Math.max(drawing.radius, 6)}px`;
+    Object.assign(handle.style, { left: `${drawing.at[2 * i]}px`, top: `${drawing.at[2 * i + 1]}px`, width: side, height: side });
   });
+}
+
+/** The nodes, with the chosen one's edges and reach. In a crowd, all that does not reach it is veiled. */
+function paintSubject(target, shown, values, paintBetween = () => {}) {
+  const colouring = colouringOf(view, values);
+  const reach = view.look !== "hidden" && view.arithmetic?.reach;
+  const reached = reach && { places: unpack(reach[1], Int32Array), weights: unpack(reach[2], Float32Array) };
+  const veils = reached && isLarge();
+  if (veils) {
+    paintNodes(target, shown, colouring);
+    Object.assign(target, { fillStyle: shown.theme.card, globalAlpha: 0.7 });
+    target.fillRect(0, 0, shown.width, shown.height);
+    target.globalAlpha = 1;
+  }
+  if (reached) paintReach(target, shown, reached);
+  if (reached) paintOwnEdges(target, { ...shown, edges }, places.get(view.chosen[0]));
+  paintBetween();
+  paintNodes(target, shown, colouring, veils ? reached.places : null);
+  view.chosen.forEach((id, i) => places.has(id) && paintRing(target, shown, places.get(id), i ? shown.theme.second : shown.theme.first));
+}
+
+/** The view as it is once all has come to rest, whatever is moving on the screen. */
+export function paintStill(target) {
+  const shown = laidOut(points);
+  paintGround(target, shown);
+  paintSubject(target, shown, view.values);
 }
 
 const eased = (t) => (t <= 0 ? 0 : t >= 1 ? 1 : t * t * (3 - 2 * t));
@@ -88,36 +138,33 @@ const eased = (t) => (t <= 0 ? 0 : t >= 1 ? 1 : t * t * (3 - 2 * t));
 function paint() {
   cancelAnimationFrame(frame);
   clearTimeout(settling);
-  if (bitmap) canvas.style.transform = bitmap = picture = null;
-  if (!picture) prepare();
-  context.drawImage(layer, 0, 0, picture.width, picture.height);
-  const reach = view.arithmetic?.reach;
-  if (reach) paintReach(context, picture, { places: unpack(reach[1], Int32Array), weights: unpack(reach[2], Float32Array) });
-  let values = view.values;
+  if (bitmap) canvas.style.transform = bitmap = drawing = null;
   const time = motion ? (performance.now() - motion.began) / ROUND_MS : 1;
-  if (time < 1) {
-    const blend = eased((time - 0.55) / 0.45);
-    paintMessages(context, picture, motion.from, eased(time / 0.7));
-    values = motion.from.map((old, i) => (blend && Number.isNaN(old) ? values[i] : old + (values[i] - old) * blend));
-    frame = requestAnimationFrame(paint);
-  }
-  paintNodes(context, picture, values);
-  const { first, second, accent } = picture.theme;
-  for (const [id, colour] of [[view.state.chosen[0], first], [view.state.chosen[1], second], [lit, accent]]) {
-    if (places.has(id)) paintRing(context, picture, places.get(id), colour);
-  }
+  if (motion?.points) prepare(points.map((value, i) => value + (motion.points[i] - value) * (1 - eased(2 * time))));
+  if (!drawing) prepare(points);
+  if (time >= (motion?.points ? 0.5 : 1)) motion = null;
+  context.drawImage(layer, 0, 0, drawing.width, drawing.height);
+  const from = colourOf(view) === "value" ? motion?.values : null;
+  const blend = eased((time - 0.55) / 0.45);
+  const values = from?.map((old, i) => (blend && Number.isNaN(old) ? view.values[i] : old + (view.values[i] - old) * blend));
+  paintSubject(context, drawing, values ?? view.values, () => {
+    if (from) paintMessages(context, drawing, from, motion.range, eased(time / 0.7));
+    if (rubber) paintLine(context, camera.toScreen(...pointOf(rubber.id)), rubber.to, drawing.theme.accent);
+  });
+  if (places.has(lit)) paintRing(context, drawing, places.get(lit), drawing.theme.accent);
+  if (motion) frame = requestAnimationFrame(paint);
 }
 
 /** Draw again after the camera or a node has moved. */
 export function redraw() {
   if (!view) return;
-  if (!isLarge() || !picture) {
-    picture = null;
+  if (!isLarge() || !drawing) {
+    drawing = null;
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(paint);
     return;
   }
-  bitmap ??= { x: picture.at[0], y: picture.at[1], scale: picture.scale };
+  bitmap ??= { x: drawing.at[0], y: drawing.at[1], scale: drawing.scale };
   const [x, y] = camera.toScreen(points[0], points[1]);
   const factor = camera.scale / bitmap.scale;
   canvas.style.transform = `translate(${x - bitmap.x * factor}px, ${y - bitmap.y * factor}px) scale(${factor})`;
@@ -125,8 +172,13 @@ export function redraw() {
   settling = setTimeout(paint, 160);
 }
 
+function repaint() {
+  drawing = null;
+  redraw();
+}
+
 export function fit() {
-  camera.fit(points, ...size(), baseRadius() + 6);
+  camera.fit(view.look === "graph" && places.size > 1 ? points : [...BOX, ...(view.look === "graph" ? points : [])], ...size(), baseRadius() + 6);
   repaint();
 }
 
@@ -141,51 +193,63 @@ export function light(id) {
   paint();
 }
 
+/** Show the edge that is being drawn from a node to a point of the screen; without arguments, no more. */
+export function stretch(id, to) {
+  rubber = id === undefined ? null : { id, to };
+  paint();
+}
+
 /** Bring a node to the middle, and near enough to read. */
 export function reveal(id) {
   const [x, y] = camera.toScreen(...pointOf(id));
   const [width, height] = size();
-  if (isLarge() && camera.zoom < 8) camera.zoomAt(8 / camera.zoom, x, y);
+  if (isLarge() && camera.zoom < 3) camera.zoomAt(3 / camera.zoom, x, y);
   if (isLarge() || x < 0 || y < 0 || x > width || y > height) camera.pan(width / 2 - x, height / 2 - y);
-  redraw();
+  repaint();
 }
 
 /** The id of the node under a point of the screen. */
 export function nodeAt(x, y) {
-  if (!picture) return undefined;
-  let [found, nearest] = [undefined, Math.max(picture.radius + 2, 6)];
+  if (!view) return undefined;
+  let [found, nearest] = [undefined, Math.max((drawing?.radius ?? baseRadius()) + 2, 6)];
   const [px, py] = camera.toLayout(x, y);
   for (let i = 0; i < places.size; i++) {
     const distance = Math.hypot(points[2 * i] - px, points[2 * i + 1] - py) * camera.scale;
-    if (distance < nearest) [found, nearest] = [view.overview.ids[i], distance];
+    if (distance < nearest) [found, nearest] = [view.picture.ids[i], distance];
   }
   return found;
+}
+
+/** The two ids of the edge under a point of the screen. */
+export function edgeAt(x, y) {
+  if (!view || isLarge() || view.look !== "graph") return undefined;
+  for (let e = 0; e < edges.length; e += 2) {
+    const ends = [edges[e], edges[e + 1]].map((place) => view.picture.ids[place]);
+    const [[x1, y1], [x2, y2]] = ends.map((id) => camera.toScreen(...pointOf(id)));
+    const along = Math.min(Math.max(((x - x1) * (x2 - x1) + (y - y1) * (y2 - y1)) / ((x2 - x1) ** 2 + (y2 - y1) ** 2), 0), 1);
+    if (Math.hypot(x1 + along * (x2 - x1) - x, y1 + along * (y2 - y1) - y) < 6) return ends;
+  }
+  return undefined;
 }
 
 /** A spot in view that is far from the nodes, in the layout's coordinates. */
 export function freeSpot() {
   const [width, height] = size();
   const spots = Array.from({ length: 35 }, (_, i) => [width * (0.14 + (i % 7) * 0.12), height * (0.24 + Math.floor(i / 7) * 0.13)]);
-  const room = ([x, y]) => view.overview.ids.reduce((least, _, i) => Math.min(least, Math.hypot(points[2 * i] - x, points[2 * i + 1] - y)), 9);
+  const room = ([x, y]) => view.picture.ids.reduce((least, _, i) => Math.min(least, Math.hypot(points[2 * i] - x, points[2 * i + 1] - y)), 9);
   return spots.map((spot) => camera.toLayout(...spot)).reduce((best, spot) => (room(spot) > room(best) ? spot : best));
 }
 
-export function hasEdge(from, to) {
-  const [a, b] = [places.get(from), places.get(to)];
+/** The weight of an edge, or 0 if there is none. */
+export function weightOf(from, to) {
+  const [a, b, { directed, weights }] = [places.get(from), places.get(to), view.picture];
   const joins = (e, u, v) => edges[e] === u && edges[e + 1] === v;
-  return edges.some((_, e) => e % 2 === 0 && (joins(e, a, b) || (!view.overview.directed && joins(e, b, a))));
-}
-
-export const snapshot = () => new Promise((resolve) => canvas.toBlob(resolve));
-
-function repaint() {
-  picture = null;
-  redraw();
+  const e = edges.findIndex((_, i) => i % 2 === 0 && (joins(i, a, b) || (!directed && joins(i, b, a))));
+  return e < 0 ? 0 : weights ? unpack(weights, Float64Array)[e / 2] : 1;
 }
 
 new ResizeObserver(() => {
-  if (!view || String(size()) === String([picture?.width, picture?.height])) return;
-  if (camera.zoom === 1) fit();
+  if (!view) return;
+  if (camera.zoom === 1 && !$("stage").classList.contains("drawing")) fit();
   else repaint();
 }).observe($("stage"));
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);

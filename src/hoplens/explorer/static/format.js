@@ -1,4 +1,4 @@
-// Numbers and colours, as people see them.
+// Numbers, as people see them.
 
 export const known = (value) => value !== null && value !== undefined && !Number.isNaN(value);
 
@@ -20,23 +20,18 @@ export function short(value, decimals = 3) {
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-// Stops of the viridis scale, which reads the same with any colour vision.
-const STOPS = [[68, 1, 84], [65, 68, 135], [42, 120, 142], [34, 168, 132], [122, 209, 81], [253, 231, 37]];
-const SHADES = 96;
+/** A difference, or 0 where it is only the rounding of values of this size. */
+export const beyondRounding = (difference, size) => (Math.abs(difference) < 1e-12 * size ? 0 : difference);
 
-export const PALETTE = Array.from({ length: SHADES }, (_, i) => {
-  const place = (i / (SHADES - 1)) * (STOPS.length - 1);
-  const low = Math.min(Math.floor(place), STOPS.length - 2);
-  return `rgb(${STOPS[low].map((c, j) => Math.round(c + (STOPS[low + 1][j] - c) * (place - low)))})`;
-}).concat("#a9adb5"); // the last is for a missing value
-
-/** The place of a value in PALETTE. */
-export function shade(value, [low, high]) {
-  if (!known(value)) return SHADES;
-  const place = high > low ? (value - low) / (high - low) : 0.5;
-  return Math.round(Math.min(Math.max(place, 0), 1) * (SHADES - 1));
+/** In about as many characters as fit a small disc. A value that is not 0 is never shown as 0. */
+export function tiny(value, decimals) {
+  if (!known(value) || value === 0 || Math.abs(value) >= 10 ** -decimals) return short(value, decimals);
+  return Math.abs(value) < 0.0095 ? "≈0" : short(value, 2).replace("0.", ".");
 }
 
-export const fill = (value, range) => PALETTE[shade(value, range)];
-export const inkOn = (value, range) => (shade(value, range) > SHADES * 0.5 ? "#10151c" : "#ffffff");
-export const RAMP = `linear-gradient(to right, ${STOPS.map((stop) => `rgb(${stop})`)})`;
+export const percent = (share) => (share > 0 && share < 0.001 ? "under 0.1%" : `${short(100 * share, 1)}%`);
+
+export function ruleText({ aggregate, restart, include_self, keep_known, matrix }) {
+  const options = [restart && `restart ${short(restart, 2)}`, !include_self && "without self", keep_known && "known values kept", matrix && "then W and ReLU"];
+  return [aggregate, ...options.filter(Boolean)].join(", ");
+}

@@ -1,93 +1,55 @@
-// The lesson. Each step sets the figure up to show what it says.
+// The lesson. Its steps come from lesson.py; their text is shown only beside the scene that it speaks of.
 
-import { $, html } from "./dom.js";
-import { change, example, state } from "./store.js";
+import { $, html, paragraphs } from "./dom.js";
+import { setDrawing } from "./editing.js";
+import { dataOf } from "./loader.js";
+import { change, opening, start, state } from "./state.js";
 
-const STEPS = [
-  {
-    title: "Nodes that listen to their neighbours",
-    text: [
-      "Every node holds a number. In one round, each sends its number along its edges, then replaces it by the mean of what it heard and what it had.",
-      "Pass a few rounds and watch the colours. Choose any node to see its arithmetic.",
-    ],
-    scene: {},
-  },
-  {
-    title: "One round, for a leaf",
-    text: [
-      "Node 4 has a single neighbour. It held 1 and heard 3, so it moves halfway, to 2.",
-      "All nodes move at once, from the old values. Point at a term of the sum to see who sent it.",
-    ],
-    scene: { round: 1, chosen: ["4"] },
-  },
-  {
-    title: "The same round, for a hub",
-    text: ["Node 3 has three neighbours, so its own 3 is only one voice in four.", "The more neighbours a node has, the less of itself it keeps."],
-    scene: { round: 1, chosen: ["3"] },
-  },
-  {
-    title: "More rounds reach further",
-    text: [
-      "Node 4 has no edge to node 1, yet after two rounds an eighth of its value comes from there, by way of node 3.",
-      "Each round reaches one hop more. Pass another, and the shading covers the whole graph.",
-    ],
-    scene: { round: 2, chosen: ["4"] },
-  },
-  {
-    title: "Too many blur everything",
-    text: [
-      "Nodes 0 and 5 started 1 apart. After twelve rounds it is hard to tell any two nodes apart. This is over-smoothing.",
-      "A few rounds remove noise; many remove the signal too.",
-    ],
-    scene: { round: 12, chosen: ["0", "5"] },
-  },
-  {
-    title: "Where the values end up",
-    text: [
-      "Not at the plain average, 1.5, but at 29/18 = 1.611. A hub is heard by more nodes, so each starting value counts 1 + its degree times.",
-      "The distance to that limit, weighted in the same way, never rises. Variance can: try the graph two-hubs.",
-    ],
-    scene: { round: 16 },
-  },
-  {
-    title: "A remedy: restart",
-    text: [
-      "Here each round mixes a quarter of the starting value back in. Messages still travel far, but every node settles at a limit of its own.",
-      "This is personalised PageRank, which the network APPNP is built on.",
-    ],
-    scene: { round: 16, restart: 0.25, chosen: ["3"] },
-  },
-  {
-    title: "From this rule to a GCN",
-    text: [
-      "Give each node a vector, not one number. After the round, multiply it by a learned matrix and set what is negative to zero. That is one layer of a graph convolutional network.",
-      "It usually divides each message by the root of both degrees, as here. Its layers blur just as rounds do, so most GCNs have only two or three.",
-    ],
-    scene: { round: 1, aggregate: "symmetric", chosen: ["3"] },
-  },
-];
+const STEPS = start.lesson;
+const NOUNS = { mean: "mean", symmetric: "weighted sum", sum: "sum", max: "largest", min: "smallest", std: "standard deviation" };
+
+const idea = ({ aggregate, include_self }) => ({
+  title: "Nodes that listen to their neighbours",
+  text: [
+    `Every node holds a number. In one round, each sends its number along its edges, then replaces it by the ${NOUNS[aggregate] ?? aggregate} of what it heard${include_self ? " and what it had" : ""}.`,
+    "Pass a few rounds and watch the colours. Choose any node to see its arithmetic.",
+  ],
+});
 
 function goTo(lesson) {
-  const plain = { ...example("six-nodes"), aggregate: "mean", restart: 0, include_self: true };
-  const leavesOwnWork = state().source !== "six-nodes" || state().edits.length > 0;
-  change({ ...plain, ...STEPS[lesson].scene, lesson }, { undoable: leavesOwnWork });
+  const { training, ...scene } = STEPS[lesson - 1]?.scene ?? start.plain;
+  setDrawing(false);
+  change({ ...opening(scene.source), ...scene, pristine: lesson > 0, panel: "lesson", colour: training ? "class" : "", lesson });
 }
 
-let shown;
+/** Whether the graph and the rule are still those of a step. The matrix is there to be edited. */
+function shows(shown, { scene }) {
+  const agrees = (key) => (key === "matrix" ? !scene[key] === !shown[key] : scene[key] === shown[key]);
+  return Object.keys(start.plain).every(agrees) && !dataOf(shown).edits.length;
+}
 
-export function showLesson({ state: { lesson, source } }) {
-  const step = STEPS[lesson] ?? STEPS[0];
-  const starting = source === "six-nodes" ? "Start the lesson" : "Lesson on six nodes";
-  $("lesson-next").textContent = !lesson ? starting : lesson < STEPS.length - 1 ? "Next" : "Start again";
-  if (step === shown) return;
-  shown = step;
-  $("lesson-count").textContent = lesson ? `Lesson, step ${lesson} of ${STEPS.length - 1}` : "The idea";
-  $("lesson-title").textContent = step.title;
-  $("lesson-text").replaceChildren(...step.text.map((text) => html("p", {}, text)));
+export const isTrainingStep = ({ lesson }) => Boolean(STEPS[lesson - 1]?.scene.training);
+
+let shownText;
+
+export function showLesson({ state: shown }) {
+  const lesson = STEPS[shown.lesson - 1] ? shown.lesson : 0;
+  const step = STEPS[lesson - 1] ?? idea(shown);
+  const isChanged = lesson > 0 && !shows(shown, step);
+  const text = isChanged ? ["You have changed the graph or the rule, so this step's numbers no longer hold."] : step.text;
+  const starting = shown.source === "six-nodes" ? "Start the lesson" : "Lesson on six nodes";
+  $("lesson-next").textContent = !lesson ? starting : lesson < STEPS.length ? "Next" : "Start again";
   $("lesson-back").hidden = !lesson;
+  $("lesson-restore").hidden = !isChanged;
+  $("lesson-count").textContent = lesson ? `Lesson, step ${lesson} of ${STEPS.length}` : "The idea";
   $("lesson-steps").querySelectorAll("button").forEach((button, i) => button.setAttribute("aria-current", i + 1 === lesson));
+  if (shownText === step.title + text) return;
+  shownText = step.title + text;
+  $("lesson-title").textContent = step.title;
+  $("lesson-text").replaceChildren(...paragraphs(text));
 }
 
-$("lesson-steps").append(...STEPS.slice(1).map(({ title }, i) => html("li", {}, html("button", { onclick: () => goTo(i + 1) }, title))));
-$("lesson-next").onclick = () => goTo((state().lesson + 1) % STEPS.length);
+$("lesson-steps").append(...STEPS.map(({ title }, i) => html("li", {}, html("button", { onclick: () => goTo(i + 1) }, title))));
+$("lesson-next").onclick = () => goTo((state().lesson + 1) % (STEPS.length + 1));
 $("lesson-back").onclick = () => goTo(Math.max(state().lesson - 1, 0));
+$("lesson-restore").onclick = () => goTo(state().lesson);
