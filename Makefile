@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-lowest bench explore
+.PHONY: run test test-lowest test-firefox test-jupyter bench explore
 
 run: .venv/installed
 	@$(BIN)/hoplens propagate --example six-nodes --rounds 4
@@ -23,6 +23,16 @@ test-lowest: .venv/installed-dev
 	.venv-lowest/bin/pip install --quiet -r .venv-lowest/pins.txt
 	.venv-lowest/bin/pip install --quiet --no-deps -e .
 	.venv-lowest/bin/pytest -q -n 2
+
+# These two need Firefox and geckodriver on PATH (conda-forge has both), and JupyterLab. CI does not run them.
+test-firefox: .venv/installed-dev
+	$(BIN)/pip install --quiet selenium
+	$(BIN)/pytest -q tests/elsewhere/firefox.py
+
+test-jupyter: .venv/installed-dev
+	$(BIN)/pip install --quiet jupyterlab
+	$(BIN)/python -m scripts.browser
+	$(BIN)/pytest -q tests/elsewhere/jupyter.py
 
 # BENCH names some of the benchmarks, as in: make bench BENCH="one_round reading"
 bench: .venv/installed-dev
