@@ -6,9 +6,10 @@ import reference
 import torch
 import torch_geometric.nn as pyg
 from scipy import sparse
+from torch_geometric.utils import scatter, softmax
 
 import hoplens as hl
-from hoplens.nn import GCN, GCNConv, aggregate, lookup, ops, watch, wiring
+from hoplens.nn import GCN, GCNConv, aggregate, edge_softmax, lookup, ops, wiring
 from hoplens.nn.dropout import dropout
 from hoplens.nn.gcn import drop_edges
 
@@ -210,10 +211,47 @@ def test_remedies_keep_deep_outputs_apart_and_sparse_equals_dense(remedy):
     )
 
 
-def test_watch_a_pyg_model():
-    torch.manual_seed(0)
-    index, model = torch.from_numpy(hl.example("karate")[0].to_edge_index()), pyg.GCN(34, 16, 12)
-    seen = watch(model, index, torch.eye(34), index)
-    assert len(seen.rows) == 13 and seen.rows[-1]["energy"] < seen.rows[0]["energy"] / 20
-    assert seen.rows[0]["rank"] == pytest.approx(34) and "convs.11" in repr(seen) and len(seen.plot().axes) == 4
-    assert model.training and not model.convs[0]._forward_hooks
+@pytest.fixture(params=[True, False], ids=["engine", "as on other devices"])
+def anywhere(request, monkeypatch):
+    monkeypatch.setattr(ops, "ENGINE_DEVICES", ("cpu",) * request.param)
+
+
+@pytest.mark.parametrize("name", ["mean", "symmetric", "sum", "max", "min"])
+@pytest.mark.parametrize("options", [{}, {"rounds": 3, "restart": 0.2}, {"rounds": 0}], ids=str)
+def test_aggregate_equals_propagate(name, options, anywhere):
+    x, index, _ = example(0)
+    graph = hl.Graph.from_edge_index(index, 12, directed=True)
+    expected = hl.propagate(graph, x.detach(), aggregate=name, **options)
+    for edges in graph, torch.from_numpy(graph.to_edge_index()):
+        np.testing.assert_allclose(aggregate(x, edges, aggregate=name, **options).detach(), expected)
+        assert torch.autograd.gradcheck(lambda x, edges=edges: aggregate(x, edges, aggregate=name, **options), x)
+
+
+def test_ties_share_the_gradient_and_a_sparse_matrix_may_be_oblong(anywhere):
+    x = torch.tensor([0.0, 0.0, -1.0], requires_grad=True)
+    adjacency = torch.tensor([[2.0, -1.0, 1.0], [0.0, 0.0, 0.0]])
+    for edges in adjacency.to_sparse(), adjacency.to_sparse_csr():
+        out = aggregate(x, edges, aggregate="max", include_self=False)
+        assert out.tolist() == [0, 0] and torch.autograd.grad(out.sum(), x)[0].tolist() == [0.5, 0.5, 0]
+        assert aggregate(x + 2, edges, aggregate="sum", include_self=False).tolist() == [3, 0]
+
+
+def test_attention_equals_pygs(anywhere):
+    _, index, _ = example(0)
+    x, scores = (torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((10, 2, 3), (50, 2)))
+    weights = edge_softmax(scores * 99, index, 10, receivers=15)
+    ours = aggregate(x, index, weights, aggregate="sum", include_self=False, receivers=15)
+    theirs = scatter(softmax(scores * 99, index[1])[:, :, None] * x[index[0]], index[1], dim_size=15)
+    torch.testing.assert_close(*([out, *torch.autograd.grad(out.sin().sum(), (x, scores))] for out in (ours, theirs)))
+
+
+def test_other_devices_sum_in_float32_and_build_once_for_learned_weights(monkeypatch):
+    monkeypatch.setattr(ops, "ENGINE_DEVICES", ())
+    x, index, weight = example(0)
+    x, expected = x.float(), aggregate(x.float(), index)
+    with torch.autocast("cpu"):
+        torch.testing.assert_close(aggregate(x, index), expected)
+    aggregate(x, index, weight.requires_grad_()).sum().backward()
+    for name in "numpy", "item", "__bool__", "tolist":  # each would make the host wait for a device
+        monkeypatch.setattr(torch.Tensor, name, None)
+    aggregate(x, index, weight * 2).sum().backward()

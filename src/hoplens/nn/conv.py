@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
 from hoplens.nn import functional
+from hoplens.nn.edges import is_sparse_tensor
+from hoplens.nn.functional import Linear
 from hoplens.nn.sparse import SparseFeatures, linear
 
 _PYG_OPTIONS = {"aggr": ("add", "sum"), "flow": ("source_to_target", "target_to_source"), "node_dim": (-2,)}
@@ -30,10 +32,13 @@ class _LazyLinear(nn.LazyLinear):
 
 
 class GCNConv(nn.Module):
-    """One round of messages with learned weights: aggregate(x) @ W + b. It replaces PyG's by the import alone.
+    """One round of messages with learned weights: aggregate(x) @ W + b.
+
+    Its arguments, weights and results are those of PyG's `GCNConv`, but it is no `MessagePassing` layer: `to_hetero`,
+    the explainers, `get_num_hops` and `get_embeddings` do not see it. For a PyG model, keep PyG's layers and call
+    `hoplens.nn.accelerate(model)`.
 
     `forward` takes an edge index or a `hoplens.Graph`. `aggregate="mean"` gives the plain-mean layer.
-    docs/networks.md lists the few differences from PyG.
 
     >>> import hoplens as hl
     >>> graph, _ = hl.example("six-nodes")
@@ -51,7 +56,7 @@ class GCNConv(nn.Module):
         normalize: bool = True,
         bias: bool = True,
         *,
-        aggregate: str = "symmetric",
+        aggregate: Linear = "symmetric",
         **options: Any,
     ) -> None:
         super().__init__()
@@ -63,7 +68,8 @@ class GCNConv(nn.Module):
             raise InputError("normalize=False sums the neighbours alone: it takes no self-loops, and no 'mean'")
         self.in_channels, self.out_channels, self.improved, self.cached = in_channels, out_channels, improved, cached
         self.add_self_loops, self.normalize = normalize if add_self_loops is None else add_self_loops, normalize
-        self.aggregate, self.flow = aggregate if normalize else "sum", options.get("flow", "source_to_target")
+        self.aggregate: Linear = aggregate if normalize else "sum"
+        self.flow = options.get("flow", "source_to_target")
         self.lin = _Linear(in_channels, out_channels, False) if in_channels > 0 else _LazyLinear(out_channels, False)
         self.bias = nn.Parameter(torch.zeros(out_channels)) if bias else None
         if improved:
@@ -79,6 +85,10 @@ class GCNConv(nn.Module):
     def forward(self, x: Any, edge_index: Tensor | Graph, edge_weight: Tensor | None = None) -> Tensor:
         if not isinstance(x, (Tensor, SparseFeatures)):  # torch 2.5 cannot compile a union here
             raise InputError(f"x must be one tensor, with a row for each node; received {type(x).__name__}")
+        if is_sparse_tensor(edge_index):
+            raise InputError(
+                "GCNConv takes an edge index or a Graph, not a sparse matrix; PyG's own does, under `accelerate`"
+            )
         is_graph = isinstance(edge_index, Graph)
         own = self.add_self_loops * (2.0 if self.improved and (is_graph or edge_weight is not None) else 1.0)
         if self.flow == "target_to_source":

@@ -20,9 +20,10 @@ from hoplens.nn.sparse import SparseFeatures, linear
 class GCNIIConv(nn.Module):
     """((1 - alpha) * aggregate(h) + alpha * h0) @ ((1 - beta) * I + beta * W), from Chen et al. 2020."""
 
-    def __init__(self, channels: int, alpha: float, beta: float, aggregate: str) -> None:
+    def __init__(self, channels: int, alpha: float, beta: float, aggregate: functional.Linear) -> None:
         super().__init__()
-        self.alpha, self.beta, self.aggregate = alpha, beta, aggregate
+        self.alpha, self.beta = alpha, beta
+        self.aggregate: functional.Linear = aggregate
         self.weight = nn.Parameter(torch.empty(channels, channels).uniform_(-(channels**-0.5), channels**-0.5))
 
     def forward(self, h: Tensor, graph: Graph | Tensor, edge_weight: Tensor | None, start: Tensor) -> Tensor:
@@ -76,7 +77,7 @@ class GCN(nn.Module):
         out_channels: int,
         layers: int = 2,
         *,
-        aggregate: str = "mean",
+        aggregate: functional.Linear = "mean",
         dropout: float = 0.5,
         input_dropout: float | None = None,
         bias: bool = True,

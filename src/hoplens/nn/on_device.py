@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from hoplens.engine.aggregates import Reduction, aggregate_named
 from hoplens.nn.lookup import device_wiring
 from hoplens.nn.wiring import IndexWiring, Layout, Wiring, csr_tensor, make_csr
 from hoplens.runtime.threads import spans
@@ -70,3 +72,42 @@ def edge_dots(sent: Tensor, received: Tensor, wiring: IndexWiring, heads: int) -
     for part in spans(len(out), _CHUNK_CELLS // sent.shape[1]):
         out[part] = (sent[sources[part]] * received[targets[part]]).unflatten(1, (heads, -1)).sum(dim=2)
     return out
+
+
+def _chunks(wiring: Wiring, transposed: bool, like: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """The senders and receivers of the entries, and of the nodes' own terms, some at a time."""
+    key = "entries", like.device
+    if key not in wiring.on_device:
+        csr, own = wiring.csr(False), np.arange(wiring.layout.receivers if wiring.layout.own else 0)
+        ends = np.stack([np.append(csr.senders, own), np.append(csr.receivers(), own)])
+        wiring.on_device[key] = torch.from_numpy(ends.astype(np.int64)).to(like.device)
+    senders, receivers = wiring.on_device[key]
+    for part in spans(len(senders), _CHUNK_CELLS // like.shape[1]):
+        yield (receivers[part], senders[part]) if transposed else (senders[part], receivers[part])
+
+
+def extreme(x: Tensor, wiring: Wiring) -> Tensor:
+    is_max = aggregate_named(wiring.layout.aggregate).reduction is Reduction.MAX
+    out = x.new_full((wiring.layout.receivers, x.shape[1]), -torch.inf if is_max else torch.inf)
+    hears = x.new_zeros(len(out), 1, dtype=torch.bool)
+    for senders, receivers in _chunks(wiring, False, x):
+        out.scatter_reduce_(0, receivers[:, None].expand(-1, x.shape[1]), x[senders], "amax" if is_max else "amin")
+        hears.index_fill_(0, receivers, True)
+    return out.masked_fill_(~hears, 0)
+
+
+def matched_sum(x: Tensor | None, theirs: Tensor, mine: Tensor, wiring: Wiring, transposed: bool) -> Tensor:
+    out = mine.new_zeros(mine.shape)
+    for senders, receivers in _chunks(wiring, transposed, mine):
+        matches = theirs[senders] == mine[receivers]
+        out.index_add_(0, receivers, matches.to(out.dtype) if x is None else x[senders].where(matches, 0))
+    return out
+
+
+def spread(x: Tensor, wiring: IndexWiring, end: int) -> Tensor:
+    return x.index_select(0, wiring.on_device["ends"][end])
+
+
+def collect(values: Tensor, wiring: IndexWiring, end: int, largest: bool, out: Tensor) -> Tensor:
+    nodes = wiring.on_device["ends"][end][:, None].expand_as(values)
+    return out.scatter_reduce_(0, nodes, values, "amax" if largest else "sum")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hoplens.engine.operator import Operator
-from hoplens.engine.plan import plan_for
+from hoplens.engine.plan import plan_for, row_ranges
 from hoplens.nn.lookup import host_wiring
 from hoplens.nn.wiring import IndexWiring, Layout, Wiring
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.jit import In, Kernel, Out, SummingKernel
-from hoplens.runtime.simd import at, prefetch_cell
+from hoplens.runtime.simd import add, at, filled, if_equal, load, prefetch, prefetch_cell, store, tiling
 from hoplens.runtime.threads import parallel_map, spans
 
 _ALONE = 20_000_000  # entries times columns; below this, torch's threads are still spinning when we are done
@@ -105,4 +106,95 @@ def edge_dots(sent: Tensor, received: Tensor, wiring: IndexWiring, heads: int) -
     parallel_map(
         lambda part: _dots(a, b, *wiring.ends, dots, part.start, part.stop), parts, _threads(edges * a.shape[1])
     )
+    return out
+
+
+def finite_extreme(x: Tensor, wiring: Wiring) -> Tensor | None:
+    """None if x is not all finite: the engine would take NaN for a gap, where torch passes it on."""
+    values = _values(x)
+    if not np.isfinite(x.sum().item()):
+        return None
+    out = _passed(wiring.operator(), values)[0]
+    out.numpy()[wiring.deaf] = 0
+    return out
+
+
+@cache
+def _matched_kernel(half: int, counts: bool) -> Kernel:
+    @Kernel
+    def matched(
+        offsets: In, senders: In, own: bool, span: int, x: In, theirs: In, mine: In, out: Out, first: int, stop: int
+    ) -> None:
+        zero, one = filled(mine, half, 0.0), filled(mine, half, 1.0)
+        last_column, last_entry = mine.shape[1] - span, len(senders) - 1
+        for v in range(first, stop):
+            for start in range(0, mine.shape[1], span):
+                column = min(start, last_column)
+                value, total = load(mine, v, column, span, zero), zero
+                if own:
+                    term = one if counts else load(x, v, column, span, zero)
+                    total = if_equal(load(theirs, v, column, span, zero), value, term, zero)
+                for e in range(at(offsets, v), at(offsets, v + 1)):
+                    u, coming = at(senders, e), at(senders, min(e + _AHEAD, last_entry))
+                    prefetch(theirs, coming, column, span, zero)
+                    if not counts:
+                        prefetch(x, coming, column, span, zero)
+                    term = one if counts else load(x, u, column, span, zero)
+                    total = add(total, if_equal(load(theirs, u, column, span, zero), value, term, zero))
+                store(out, v, column, span, total)
+
+    return matched
+
+
+def matched_sum(x: Tensor | None, theirs: Tensor, mine: Tensor, wiring: Wiring, transposed: bool) -> Tensor:
+    csr, sent, own = wiring.csr(transposed), _values(theirs), _values(mine)
+    out, (half, span) = new_matrix(len(own), own.shape[1], own.dtype), tiling(own.shape[1], own.itemsize, sums=2)
+    fixed = (
+        csr.offsets,
+        csr.senders,
+        wiring.layout.own > 0,
+        span,
+        sent if x is None else _values(x),
+        sent,
+        own,
+        out.numpy(),
+    )
+    kernel, threads = _matched_kernel(half, x is None), _threads(len(csr.senders) * own.shape[1])
+    ranges = row_ranges(csr.offsets, own.strides[0]) if threads > 1 else [(0, len(own))]
+    parallel_map(lambda rows: kernel(*fixed, *rows), ranges, threads)
+    return out
+
+
+def spread(x: Tensor, wiring: IndexWiring, end: int) -> Tensor:
+    values = _values(x)
+    out = new_matrix(wiring.ends.shape[1], values.shape[1], values.dtype)
+    _spread_kernel(values.shape[1])(values, wiring.ends[end], out.numpy())
+    return out
+
+
+@cache
+def _spread_kernel(heads: int) -> Kernel:
+    @Kernel
+    def spread_rows(values: In, nodes: In, out: Out) -> None:
+        for e in range(len(nodes)):
+            for head in range(heads):
+                out[e, head] = values[np.uint64(nodes[e]), head]
+
+    return spread_rows
+
+
+@cache
+def _collect_kernel(heads: int, largest: bool) -> Kernel:
+    @Kernel
+    def collect_rows(values: In, nodes: In, out: Out) -> None:
+        for e in range(len(nodes)):
+            v = np.uint64(nodes[e])
+            for head in range(heads):
+                out[v, head] = max(out[v, head], values[e, head]) if largest else out[v, head] + values[e, head]
+
+    return collect_rows
+
+
+def collect(values: Tensor, wiring: IndexWiring, end: int, largest: bool, out: Tensor) -> Tensor:
+    _collect_kernel(values.shape[1], largest)(_values(values), wiring.ends[end], out.numpy())
     return out

@@ -1,9 +1,9 @@
-"""The engine as torch operators, with their derivatives.
+"""The engine as torch operators. autograd.py has their derivatives.
 
 `wire` fixes the edges of a call and returns a ticket for them. All other operators take that ticket, so the backward
 pass uses the graph that the forward pass saw, whatever has since become of the caller's tensors.
 
-They are defined through `Library` inside `autograd.Function`s: `torch.library.custom_op` takes seconds at
+They are defined through `Library`: `torch.library.custom_op` takes seconds at
 its first call, and gives wrong results under `torch.func`.
 """
 
@@ -99,62 +99,35 @@ def edge_dots(sent: Tensor, received: Tensor, ticket: Tensor, edges: int, heads:
     return backend(sent).edge_dots(sent, received, Wiring.of(ticket), heads)
 
 
-class Round(torch.autograd.Function):
-    """A linear round with fixed weights, or its transpose. The result has `rows` rows."""
-
-    @staticmethod
-    def forward(x: Tensor, ticket: Tensor, rows: int, transposed: bool) -> Tensor:
-        return linear_round(x, ticket, rows, transposed)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        x, ticket, _, ctx.transposed = inputs
-        ctx.rows = x.shape[0]
-        ctx.save_for_backward(ticket)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
-        return Round.apply(grad, *ctx.saved_tensors, ctx.rows, not ctx.transposed), None, None, None
+@define("Tensor x, Tensor ticket, SymInt rows", lambda x, ticket, rows: x.new_empty(rows, x.shape[1]))
+def extreme(x: Tensor, ticket: Tensor, rows: int) -> Tensor:
+    if not x.numel():
+        return x.new_zeros(rows, x.shape[1])
+    wiring = Wiring.of(ticket)
+    out = on_host.finite_extreme(x, wiring) if on_engine(x) else None
+    return on_device.extreme(x, wiring) if out is None else out
 
 
-class WeightedSum(torch.autograd.Function):
-    """The sum of the messages, with a weight for each edge and head. The heads share out the columns of x."""
-
-    @staticmethod
-    def forward(x: Tensor, weight: Tensor, ticket: Tensor, rows: int, transposed: bool) -> Tensor:
-        return weighted_sum(x, weight, ticket, rows, transposed)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        x, weight, ticket, _, ctx.transposed = inputs
-        ctx.rows = x.shape[0]
-        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight, ticket)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
-        x, weight, ticket = ctx.saved_tensors
-        of_x = of_weight = None
-        if ctx.needs_input_grad[0]:
-            of_x = WeightedSum.apply(grad, weight, ticket, ctx.rows, not ctx.transposed)
-        if ctx.needs_input_grad[1]:
-            sent, received = (grad, x) if ctx.transposed else (x, grad)
-            of_weight = EdgeDots.apply(sent, received, ticket, *weight.shape)
-        return of_x, of_weight, None, None, None
+@define(
+    "Tensor? x, Tensor theirs, Tensor mine, Tensor ticket, bool transposed",
+    lambda x, theirs, mine, ticket, transposed: mine.new_empty(mine.shape),
+)
+def matched_sum(x: Tensor | None, theirs: Tensor, mine: Tensor, ticket: Tensor, transposed: bool) -> Tensor:
+    """Without x, it counts the matches."""
+    if not theirs.numel():
+        return mine.new_zeros(mine.shape)
+    return backend(mine).matched_sum(x, theirs, mine, Wiring.of(ticket), transposed)
 
 
-class EdgeDots(torch.autograd.Function):
-    """sent[u] . received[v] for each edge u -> v and head, without an array of edges by columns."""
+@define("Tensor x, Tensor ticket, SymInt edges, int end", lambda x, ticket, edges, end: x.new_empty(edges, x.shape[1]))
+def spread(x: Tensor, ticket: Tensor, edges: int, end: int) -> Tensor:
+    return backend(x).spread(x, Wiring.of(ticket), end)
 
-    @staticmethod
-    def forward(sent: Tensor, received: Tensor, ticket: Tensor, edges: int, heads: int) -> Tensor:
-        return edge_dots(sent, received, ticket, edges, heads)
 
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.save_for_backward(*inputs[:3])
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
-        sent, received, ticket = ctx.saved_tensors
-        of_sent = WeightedSum.apply(received, grad, ticket, sent.shape[0], True)
-        return of_sent, WeightedSum.apply(sent, grad, ticket, received.shape[0], False), None, None, None
+@define(
+    "Tensor values, Tensor ticket, SymInt rows, int end, bool largest",
+    lambda values, ticket, rows, end, largest: values.new_empty(rows, values.shape[1]),
+)
+def collect(values: Tensor, ticket: Tensor, rows: int, end: int, largest: bool) -> Tensor:
+    out = values.new_full((rows, values.shape[1]), -torch.inf if largest else 0)
+    return backend(values).collect(values, Wiring.of(ticket), end, largest, out)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from hoplens.errors import InputError, examples, shown, whole_number
+from hoplens.nn.functional import Linear
 from hoplens.nn.gcn import GCN
 
 _TRAINING = ("learning_rate", "weight_decay", "graph_weight_decay", "epochs", "patience", "scaling")
@@ -15,7 +16,7 @@ _TRAINING = ("learning_rate", "weight_decay", "graph_weight_decay", "epochs", "p
 class Settings:
     layers: int = 2  # this and the next ten are arguments of GCN
     hidden: int = 64
-    aggregate: str = "mean"
+    aggregate: Linear = "mean"
     dropout: float = 0.5
     input_dropout: float | None = None  # None: as `dropout` on sparse features, and 0 on dense ones
     bias: bool = True

@@ -18,6 +18,7 @@ from hoplens.engine.operator import Operator, make_operator
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
 from hoplens.graph.listed import listed_csr
+from hoplens.runtime.lazy import cached_property
 
 _serials = count(1)
 _living: WeakValueDictionary[int, Wiring] = WeakValueDictionary()
@@ -42,6 +43,7 @@ class Wiring:
     def __init__(self, layout: Layout) -> None:
         self.layout, self._serial = layout, next(_serials)
         self._operators: dict[bool, Operator] = {}
+        self._csrs: dict[bool, Csr] = {}
         self.on_device: dict[Any, Any] = {}
         _living[self._serial] = self
 
@@ -55,8 +57,18 @@ class Wiring:
     def of(ticket: Tensor) -> Wiring:
         return _living[int(ticket)]
 
-    def csr(self, transposed: bool) -> Csr:
+    def _make_csr(self, transposed: bool) -> Csr:
         raise NotImplementedError
+
+    def csr(self, transposed: bool) -> Csr:
+        if transposed not in self._csrs:
+            self._csrs[transposed] = self._make_csr(transposed)
+        return self._csrs[transposed]
+
+    @cached_property
+    def deaf(self) -> NDArray[np.intp]:
+        """The nodes that have nothing to aggregate."""
+        return np.flatnonzero((np.diff(self.csr(False).offsets) == 0) & (not self.layout.own))
 
     def locality(self, csr: Csr) -> Locality | None:
         return Locality(csr) if self.layout.senders == self.layout.receivers else None
@@ -86,7 +98,7 @@ class GraphWiring(Wiring):
         super().__init__(layout)
         self._graph = graph
 
-    def csr(self, transposed: bool) -> Csr:
+    def _make_csr(self, transposed: bool) -> Csr:
         csr, own = (self._graph.transpose if transposed else self._graph).csr, self.layout.own
         if own in (0, 1):
             return csr
@@ -106,7 +118,7 @@ class IndexWiring(Wiring):
         self._numbered: dict[bool, Csr] = {}
         self._sums: dict[Any, Operator] = {}
 
-    def csr(self, transposed: bool) -> Csr:
+    def _make_csr(self, transposed: bool) -> Csr:
         return self._grouped(transposed, self.weights)
 
     def _grouped(self, transposed: bool, values: NDArray[Any] | None) -> Csr:

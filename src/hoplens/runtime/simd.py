@@ -138,6 +138,14 @@ def if_above(typing: Any, test: Any, bound: Any, then: Any, otherwise: Any) -> A
 
 
 @intrinsic
+def if_equal(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a == b, and `otherwise` in the rest."""
+    return _by_lane(
+        lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered("==", a, b), x, y), a, b, then, otherwise
+    )
+
+
+@intrinsic
 def all_finite(typing: Any, tile: Any) -> Any:
     """Whether no lane is NaN or infinite."""
 
