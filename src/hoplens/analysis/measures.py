@@ -158,6 +158,16 @@ def energy(graph: Graph, x: Any = None, *, aggregate: AggregateName = "mean") ->
     return share(edge_energy(graph, values, chosen), size)
 
 
+def separation(x: Matrix, classes: NDArray[Any]) -> float:
+    """The share of the variance that lies between the classes, numbered from 0. A node with -1 is left out."""
+    x, classes = x[classes >= 0], classes[classes >= 0]
+    centred, sums = x - x.mean(axis=0), np.zeros((classes.max() + 1, x.shape[1]))
+    np.add.at(sums, classes, centred)
+    total, rounding = np.square(centred).sum(), 1e-12 * np.square(x).sum()  # of states in float32
+    between = (np.square(sums).sum(axis=1) / np.maximum(np.bincount(classes), 1)).sum()
+    return float(between / total) if total > rounding else 0.0
+
+
 def rank_sample(shape: tuple[int, ...], seed: int) -> tuple[Any, Any]:
     """The rows and the columns from which the rank is estimated."""
     rng = np.random.default_rng(seed)

@@ -16,6 +16,7 @@ _TITLES = {
     "remaining": "Share of the distance to the limit that remains",
     "energy": "Energy: how much neighbours differ",
     "rank": "Effective rank",
+    "separation": "Share of the variance between classes",
 }
 
 
@@ -47,6 +48,26 @@ def panels(series: Mapping[str, Any], steps: Sequence[int], unit: str) -> Plot:
             axes.set_yscale("log")
         elif name in _TITLES:
             axes.set_ylim(bottom=0)
+    return figure
+
+
+def plot_layers(rows: Sequence[Mapping[str, Any]], history: Mapping[int, Sequence[Mapping[str, Any]]]) -> Plot:
+    """The measures of each hidden state, over those of a few earlier epochs."""
+    names = [name for name in rows[0] if name != "layer"]
+    first = 0 if rows[0]["layer"] == "input" else 1
+    figure = panels({name: [row[name] for row in rows] for name in names}, range(first, len(rows) + first), "layer")
+    epochs = [epoch for epoch in history if history[epoch] is not rows]
+    shown = epochs[:: max(-(-len(epochs) // 5), 1)]
+    for axes, name in zip(figure.axes, names, strict=True):
+        for i, epoch in enumerate(shown):
+            values, alpha = [row[name] for row in history[epoch]], 0.25 + 0.75 * (i + 1) / len(shown)
+            axes.plot(
+                range(first, len(values) + first), values, color=ORANGE, alpha=alpha, label=f"epoch {epoch}", zorder=1
+            )
+        axes.autoscale(axis="y")
+    if shown:
+        figure.axes[0].lines[0].set_label("latest")
+        figure.axes[0].legend(frameon=False)
     return figure
 
 

@@ -12,7 +12,7 @@ from hoplens.nn.watch import watch
 def depth_summary(model: Model, graph: Graph, x: Any) -> dict[str, Any]:
     network = model.network
     last_hidden = network.convs[-1:] if network.last is not None else network.convs[-2:][:1]
-    seen = watch(network, graph, *model.inputs(graph, x), layers=last_hidden or [network.last]).rows[-1]
+    seen = watch(network, graph, *model.inputs(graph, x), layers=last_hidden or [network.last or network]).rows[-1]
     return {
         "layers": model.settings.layers,
         "epochs": model.epochs,

@@ -2,68 +2,72 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from hoplens.analysis import measures
 from hoplens.analysis.diagnose import MEASURES
-from hoplens.engine.aggregates import AggregateName
+from hoplens.data.by_node import ByNode
+from hoplens.data.features import optional_features
+from hoplens.data.supervision import coded_labels
+from hoplens.engine.aggregates import aggregate_named
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph, require_graph
-from hoplens.nn.conv import GCNConv
-from hoplens.nn.gcn import GCNIIConv
-from hoplens.nn.sparse import SparseFeatures
+from hoplens.nn.states import States, default_layers
 from hoplens.text import table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Row = dict[str, Any]
+_ENDS = {
+    "mean": "measured against the end of 'mean' and of attention: all nodes alike",
+    "symmetric": "measured against the end of 'symmetric': all nodes alike, but for a factor of sqrt(1 + degree)",
+}
+_NORMALISING = (
+    "GCNConv",
+    "SGConv",
+    "SSGConv",
+    "APPNP",
+    "GCN2Conv",
+    "LGConv",
+    "TAGConv",
+    "ARMAConv",
+    "ChebConv",
+    "FAConv",
+)
 
-_MOST_DENSIFIED = 20_000_000  # a larger sparse input gets no row
 
-
-def _default_layers(model: nn.Module) -> list[nn.Module]:
-    """The layers that pass messages (PyG's have `propagate`); failing those, every layer with weights."""
-    passing = [m for m in model.modules() if isinstance(m, GCNConv | GCNIIConv) or hasattr(m, "propagate")]
-    return passing or [m for m in model.modules() if list(m.parameters(recurse=False))]
+def _is_symmetric(layer: nn.Module) -> bool:
+    if isinstance(own := getattr(layer, "aggregate", None), str):
+        return aggregate_named(own).is_symmetric
+    return any(cls.__name__ in _NORMALISING for cls in type(layer).__mro__) and getattr(layer, "normalize", True)
 
 
 class Watch:
-    """Keeps each layer's output of the model's latest forward pass, and measures them when asked."""
+    """What `watch` returns. Printing it shows the table. As a context manager, it stops watching at the end.
 
-    def __init__(self, model: nn.Module, graph: Graph | Tensor, layers: Any, aggregate: AggregateName | None) -> None:
-        layers = _default_layers(model) if layers is None else list(layers)
-        names = {module: name or type(module).__name__ for name, module in model.named_modules()}
-        is_mean = all(
-            getattr(layer, "aggregate", None) == "mean" or getattr(layer, "aggr", None) == "mean" for layer in layers
-        )
-        self._graph = graph
-        self._aggregate: AggregateName = aggregate or ("mean" if is_mean else "symmetric")
-        self._states: list[tuple[str, Tensor]] = []
-        self._rows: list[dict[str, Any]] | None = None
-        self._hooks = [model.register_forward_pre_hook(self._begin)]
-        self._hooks += [layer.register_forward_hook(partial(self._keep, names.get(layer, "layer"))) for layer in layers]
+    Attributes:
+        aggregate: the rule whose limit and energy are measured.
+        history: the rows of each `snapshot`, by epoch.
+    """
 
-    def _begin(self, model: nn.Module, args: Any) -> None:
-        self._states, self._rows = [], None
-        first = args[0] if args else None
-        first = first.matrix if isinstance(first, SparseFeatures) else getattr(first, "x", first)
-        if isinstance(first, Tensor) and (first.layout == torch.strided or first.numel() <= _MOST_DENSIFIED):
-            self._keep("input", model, args, first)
-
-    def _keep(self, name: str, layer: nn.Module, args: Any, output: Any) -> None:
-        output = output[0] if isinstance(output, tuple) else output
-        if isinstance(output, Tensor) and output.is_floating_point() and output.dim() > 0:
-            self._states.append((name, output.detach().clone()))
-            self._rows = None
+    def __init__(self, model: nn.Module, graph: Graph | Tensor, layers: Any, aggregate: Any, labels: Any) -> None:
+        watched = default_layers(model) if layers is None else list(layers)
+        passing = default_layers(model)
+        is_symmetric = 2 * sum(map(_is_symmetric, passing)) > len(passing)
+        self.aggregate = aggregate_named(aggregate or ("symmetric" if is_symmetric else "mean")).name
+        self.history: dict[int, list[Row]] = {}
+        self._graph, self._labels, self._states = graph, labels, States(model, watched, follows=layers is None)
+        self._measured: tuple[int, list[Row]] | None = None
 
     def close(self) -> None:
         """Stop watching. What was recorded stays."""
-        for hook in self._hooks:
-            hook.remove()
+        self._states.close()
 
     def __enter__(self) -> Watch:
         return self
@@ -72,57 +76,77 @@ class Watch:
         self.close()
 
     @property
-    def rows(self) -> list[dict[str, Any]]:
-        """For each layer: its name, variance, remaining, energy and rank.
+    def rows(self) -> list[Row]:
+        """For each hidden state of the latest pass: `layer`, `variance`, `remaining`, `energy` and `rank`.
 
-        Layers rescale their values freely, so `remaining` is measured on values scaled to length 1, as a
-        share of the first row's.
+        Layers rescale their values freely, so `remaining` is measured on values scaled to length 1, as a share of the
+        first row's. With labels, `separation` is the share of the variance that lies between the classes.
         """
-        if self._rows is None:
+        states = self._states.named()
+        if self._measured is None or self._measured[0] != self._states.passes or not self._states.passes:
+            if isinstance(self._graph, Tensor) and states:
+                self._graph = Graph.from_edge_index(self._graph, len(states[0][1]))
             graph = self._graph
-            if isinstance(graph, Tensor) and self._states:
-                graph = Graph.from_edge_index(graph, len(self._states[0][1]))
-            states = [(name, h) for name, h in self._states if len(h) == getattr(graph, "num_nodes", None)]
-            if not states or isinstance(graph, Tensor):
+            if isinstance(graph, Tensor) or not (
+                states := [each for each in states if len(each[1]) == graph.num_nodes]
+            ):
                 raise InputError("nothing was recorded: run the model on this graph while it is watched")
-            rows = [self._measured(graph, name, h) for name, h in states]
-            self._rows = [{**row, "remaining": measures.share(row["remaining"], rows[0]["remaining"])} for row in rows]
-        return self._rows
+            classes = self._classes(graph)
+            rows = [{"layer": name, **self._measures(graph, state, classes)} for name, state in states]
+            rows = [{**row, "remaining": measures.share(row["remaining"], rows[0]["remaining"])} for row in rows]
+            self._measured = self._states.passes, rows
+        return self._measured[1]
 
-    def _measured(self, graph: Graph, name: str, state: Tensor) -> dict[str, Any]:
-        h = state.to_dense().reshape(len(state), -1).cpu().double()
-        unit = (h / (h.norm() or 1)).numpy()
-        distance = (
-            float("nan")
-            if graph.directed or not h.isfinite().all()
-            else measures.distance(graph, unit, aggregate=self._aggregate)
-        )
-        values = (
-            measures.variance(h),
-            distance,
-            measures.energy(graph, unit, aggregate=self._aggregate),
-            measures.effective_rank(h),
-        )
-        return {"layer": name, **dict(zip(MEASURES, values, strict=True))}
+    def snapshot(self, epoch: int | None = None) -> None:
+        """Add the rows of the latest pass to `history`.
+
+        Args:
+            epoch: what to file them under; by default one more than the last.
+        """
+        self.history[max(self.history, default=-1) + 1 if epoch is None else epoch] = self.rows
+
+    def _classes(self, graph: Graph) -> Any:
+        if self._labels is None:
+            return None
+        return coded_labels(self._labels, ByNode(optional_features(graph, None), None), "classes")[0].codes
+
+    def _measures(self, graph: Graph, state: Tensor, classes: Any) -> Row:
+        h = state.to_dense().reshape(len(state), -1).cpu().double().numpy()
+        if not np.isfinite(h).all():
+            return dict.fromkeys([*MEASURES, *([] if classes is None else ["separation"])], float("nan"))
+        unit = h / (np.linalg.norm(h) or 1)
+        row = {
+            "variance": measures.variance(h),
+            "remaining": float("nan") if graph.directed else measures.distance(graph, unit, aggregate=self.aggregate),
+            "energy": measures.energy(graph, unit, aggregate=self.aggregate),
+            "rank": measures.effective_rank(h),
+        }
+        return row if classes is None else {**row, "separation": measures.separation(unit, classes)}
 
     def plot(self) -> Figure:
-        from hoplens.analysis.plots import panels
+        """Return a Matplotlib figure of the measures by layer, with those of `history` behind them."""
+        from hoplens.analysis.plots import plot_layers
 
-        first = self.rows[0]["layer"] != "input"
-        return panels(
-            {name: [row[name] for row in self.rows] for name in MEASURES}, range(first, len(self.rows) + first), "layer"
-        )
+        return plot_layers(self.rows, self.history)
 
     def __repr__(self) -> str:
-        if not self._states:
+        if not self._states.named():
             return "<Watch: waiting for a forward pass>"
-        return "\n".join(table(["layer", *MEASURES], [list(row.values()) for row in self.rows]))
+        lines = table(list(self.rows[0]), [list(row.values()) for row in self.rows])
+        return "\n".join([*lines, _ENDS.get(self.aggregate, f"measured for {self.aggregate!r}")])
 
 
 def watch(
-    model: nn.Module, graph: Graph | Tensor, *inputs: Any, layers: Any = None, aggregate: AggregateName | None = None
+    model: nn.Module,
+    graph: Graph | Tensor,
+    *inputs: Any,
+    layers: Iterable[nn.Module] | None = None,
+    aggregate: Literal["mean", "symmetric"] | None = None,
+    labels: Any = None,
 ) -> Watch:
-    """Record the measures of over-smoothing at each layer of a model, as `.rows`, a printed table or `.plot()`.
+    """Measure over-smoothing in the hidden states of any torch model.
+
+    A layer's row is of the state that the next layer receives, so activations and residual streams count.
 
     >>> import hoplens as hl
     >>> from hoplens.nn import GCN
@@ -134,14 +158,19 @@ def watch(
     ['input', 'convs.0', 'convs.1', 'convs.2']
 
     Args:
+        model: the model.
         graph: a Graph, or an edge index, whose directions are then ignored.
         inputs: if given, the model is run on them once, in evaluation mode, and watched no further.
-        layers: the modules to record; by default those that pass messages.
-        aggregate: which limit and energy to measure; by default "mean" if the layers take means, else "symmetric".
+        layers: record the outputs of these modules instead.
+        aggregate: which limit and energy to measure; by default "symmetric" for layers like a GCN's, else "mean".
+        labels: each node's class, or None. They add how far the classes stay apart.
+
+    Returns:
+        The watch, with `.rows`, `.plot()`, and `.snapshot()` for a history over epochs.
     """
     if not isinstance(graph, Tensor):
         require_graph(graph)
-    seen = Watch(model, graph, layers, aggregate)
+    seen = Watch(model, graph, layers, aggregate, labels)
     if inputs:
         modes = [(module, module.training) for module in model.modules()]
         try:
