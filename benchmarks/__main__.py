@@ -12,6 +12,7 @@ ALL = [
     "accuracy",
     "explorer",
     "layers",
+    "accelerate",
     "papers",
     "capped",
     "out_of_core",

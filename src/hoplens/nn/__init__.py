@@ -6,10 +6,25 @@ if not find_spec("torch"):
     raise ModuleNotFoundError('this needs PyTorch: in a clone of hoplens, run pip install ".[torch]"', name="torch")
 
 from hoplens.nn.conv import GCNConv
-from hoplens.nn.functional import aggregate
+from hoplens.nn.functional import aggregate, edge_softmax
 from hoplens.nn.gcn import GCN
 from hoplens.nn.model import Model, load
+from hoplens.nn.pyg.accelerate import Acceleration, LayerReport, accelerate, acceleration
 from hoplens.nn.train import fit
-from hoplens.nn.watch import watch
+from hoplens.nn.watch import Watch, watch
 
-__all__ = ["GCN", "GCNConv", "Model", "aggregate", "fit", "load", "watch"]
+__all__ = [
+    "GCN",
+    "Acceleration",
+    "GCNConv",
+    "LayerReport",
+    "Model",
+    "Watch",
+    "accelerate",
+    "acceleration",
+    "aggregate",
+    "edge_softmax",
+    "fit",
+    "load",
+    "watch",
+]
