@@ -16,16 +16,23 @@ def real(name):
         print(f"skipped {name}: ../shared/data is not here")
         return None
     features = next(folder.glob("features.*"), None)
-    return hl.read_dataset(next(folder.glob("edges.*")), nodes=folder / "nodes.csv", features=features)
+    nodes = next(folder.glob("nodes.*"), None)
+    return hl.read_dataset(next(folder.glob("edges.*")), nodes=nodes, features=features)
 
 
-def clustered_pairs(nodes, edges, inside=0.82, seed=0):
-    """Heavy-tailed degrees, a share of the edges inside groups of 1,000 nodes, and shuffled ids and rows."""
+def all_real(least_edges):
+    """The name and the graph of each public data set with so many edges."""
+    found = ((folder.name, real(folder.name).graph) for folder in sorted(DATA.glob("*/")))
+    return [(name, graph) for name, graph in found if graph.num_edges >= least_edges]
+
+
+def clustered_pairs(nodes, edges, inside=0.82, seed=0, group=1000):
+    """Heavy-tailed degrees, a share of the edges inside groups of nodes, and shuffled ids and rows."""
     rng = np.random.default_rng(seed)
     appeal = rng.pareto(2.0, nodes) + 1
     sources = np.repeat(np.arange(nodes), rng.multinomial(edges, appeal / appeal.sum()))
     rng.shuffle(sources)
-    near = np.minimum(sources // 1000 * 1000 + rng.integers(0, 1000, edges), nodes - 1)
+    near = np.minimum(sources // group * group + rng.integers(0, group, edges), nodes - 1)
     targets = np.where(rng.random(edges) < inside, near, rng.integers(0, nodes, edges))
     return rng.permutation(nodes)[np.column_stack([sources, targets])]
 

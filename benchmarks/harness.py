@@ -18,13 +18,14 @@ def timed(call):
 def race(calls, check=None, seconds=0.15, ours=1):
     """The best time of each call. They take turns, twice, so that a slow spell of the machine hits all.
 
-    `check(name, result)` sees each one's first result. A call that took over a second and twice as long as
+    `check(name, result)` sees each one's first result. A peer that took over a second and twice as long as
     the best peer gets no second turn. The first `ours` calls are not peers.
     """
     best = {}
     for turn in range(2):
         for name, call in calls.items():
-            if turn and best[name] > max(1, 2 * min(list(best.values())[ours:] or [1e9])):
+            is_peer = list(calls).index(name) >= ours
+            if turn and is_peer and best[name] > max(1, 2 * min(list(best.values())[ours:])):
                 continue
             time.sleep(0.02)  # the threads of the last library are still spinning
             took, result = timed(call)
@@ -36,6 +37,16 @@ def race(calls, check=None, seconds=0.15, ours=1):
                 times.append(timed(call)[0])
             best[name] = min(*times, best.get(name, took))
     return best
+
+
+def race_after_pauses(calls, repeats):
+    """The median time of each call when it comes 20 ms after the last, by when all threads are asleep."""
+    times = {name: [] for name in calls}
+    for _ in range(repeats):
+        for name, call in calls.items():
+            time.sleep(0.02)
+            times[name].append(timed(call)[0])
+    return {name: statistics.median(each) for name, each in times.items()}
 
 
 def ms(seconds):

@@ -29,13 +29,6 @@ def torch_round(tensor):
     return call
 
 
-def pyg_round(tensor):
-    from torch_geometric.nn import SimpleConv
-
-    layer = SimpleConv(aggr="sum")
-    return lambda x: layer(torch.from_numpy(x), tensor).numpy()
-
-
 def dgl_round(matrix):
     """DGL's libxsmm sum. It is spared the division, so its result is the mean times 1 + degree."""
     os.environ["DGLBACKEND"] = "pytorch"
@@ -52,7 +45,7 @@ def dgl_round(matrix):
 
 
 def mean_rounds(graph):
+    """SciPy's product, and PyG's, which calls torch's, are never the fastest at 16 columns or more."""
     matrix = mean_matrix(graph)
-    tensor = torch_csr(matrix)
-    peers = {"SciPy": matrix.__matmul__, "torch": torch_round(tensor), "PyG": pyg_round(tensor)}
-    return {**peers, "DGL": call} if (call := dgl_round(matrix)) else peers
+    peers = {"torch": torch_round(torch_csr(matrix)), "DGL": dgl_round(matrix)}
+    return {name: call for name, call in peers.items() if call}
