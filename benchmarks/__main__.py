@@ -8,6 +8,7 @@ ALL = [
     "reading",
     "hop_features",
     "choosing",
+    "sparse_features",
     "verdicts",
     "accuracy",
     "explorer",

@@ -230,3 +230,21 @@ def test_command(cli, tmp_path):
     (tmp_path / "e.csv").write_text("0,1\n1,2\n")
     assert "random" in cli("diagnose", "e.csv").err
     assert "cannot choose 0" in cli("diagnose", "--example", "six-nodes").out
+
+
+@pytest.mark.parametrize("rule", [{}, {"restart": 0.2}, {"aggregate": "max"}, {"aggregate": "sum"}])
+def test_sparse_features_in_bands_equal_dense_ones(rule, monkeypatch):
+    from scipy import sparse
+
+    from hoplens.runtime.caches import Caches
+
+    monkeypatch.setattr("hoplens.data.matrix.caches", lambda: Caches(1, 1))
+    rng = np.random.default_rng(0)
+    graph = hl.Graph.from_edges(rng.integers(0, 60, (150, 2)), nodes=60)
+    x = sparse.random_array((60, 300), density=0.05, format="csr", rng=rng)
+    x.data[0] = np.nan
+    for rounds in 0, 1, 3:
+        np.testing.assert_array_equal(*(hl.propagate(graph, each, rounds=rounds, **rule) for each in (x, x.toarray())))
+    banded, whole = (hl.diagnose(graph, each, rounds=5, **rule) for each in (x, x.toarray()))
+    np.testing.assert_allclose(list(banded.by_round().values()), list(whole.by_round().values()), rtol=1e-7)
+    assert banded.notes == whole.notes

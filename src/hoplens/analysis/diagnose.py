@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from hoplens.analysis.limit import MOST_ROUNDS, Limit, NoLimit, find_limit
 from hoplens.analysis.rate import rate
 from hoplens.data.containers import unpacked
 from hoplens.data.features import features_of
-from hoplens.data.matrix import Features, Matrix
+from hoplens.data.matrix import Features, Matrix, as_array, column_bands, is_sparse
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.moments import known_centre, mean_variance
 from hoplens.engine.rounds import Progress, Rounds
@@ -96,22 +96,36 @@ def diagnose(
     if x is None:
         x = rng.standard_normal((graph.num_nodes, RANDOM_COLUMNS), np.float32)
         notes.append(f"no features were given, so these are the measures of {RANDOM_COLUMNS} random ones (seed {seed})")
-    features = features_of(graph, x)
-    if not features.values.size:
+    features = features_of(graph, x, form="sparse")
+    if 0 in features.values.shape:
         raise InputError(f"there is nothing to measure in features of shape {features.values.shape}")
-    unit = measures.safe_unit(features.values)
-    features, centre = _centred(measures.in_unit(features, unit), rule)
-    end = None
-    try:
-        end = find_limit(features, rule, affordable_rounds(features))
-    except NoLimit as error:
-        notes.append(f"'remaining' is left out, as {error}")
-    measured = _measure(features, centre, rule, rounds, end, seed, progress)
-    if (np.diff(measured[1]) > 1e-9).any() and np.isnan(features.values).any():
+    numbers = features.values.data if is_sparse(features.values) else features.values
+    unit = measures.safe_unit(numbers)
+    features, (rows, columns) = measures.in_unit(features, unit), measures.rank_sample(features.values.shape, seed)
+    most_rounds, bands = affordable_rounds(features), []
+    for band in column_bands(features, progress):
+        sample = None if is_sparse(features.values) else (rows, columns)
+        bands.append(_measure(band.features, rule, rounds, most_rounds, sample, band.progress))
+        most_rounds = 0 if bands[-1].no_limit else most_rounds
+    ranks = bands[0].ranks or _ranks(
+        Features(features.graph, as_array(features.values[:, columns])), rule, rounds, rows
+    )
+    distances, sizes, edges = np.sum([band.sums for band in bands], axis=0).T
+    remaining = np.array([measures.share(distance, distances[0]) for distance in distances])
+    if reason := next((band.no_limit for band in bands if band.no_limit), None):
+        notes.append(f"'remaining' is left out, as {reason}")
+    if (np.diff(remaining) > 1e-9).any() and np.isnan(numbers).any():
         notes.append("'remaining' counts only known values, so it rises while the missing ones fill")
     with np.errstate(over="ignore"):
-        variance = measured[0] * unit * unit
-    return Diagnosis(variance, *measured[1:], tuple(notes), features.graph)
+        variance = np.array([mean_variance(row) for row in np.hstack([band.variances for band in bands])]) * unit * unit
+    return Diagnosis(
+        variance=variance,
+        remaining=remaining,
+        energy=np.array([measures.share(*pair) for pair in zip(edges, sizes, strict=True)]),
+        rank=np.array(ranks),
+        notes=tuple(notes),
+        graph=features.graph,
+    )
 
 
 def affordable_rounds(features: Features, work: float = _LIMIT_WORK) -> int:
@@ -133,40 +147,58 @@ def _centred(features: Features, rule: Rule) -> tuple[Features, Matrix | None]:
     return features._replace(values=moved), centre
 
 
+class _Measured(NamedTuple):
+    """Of some columns, by round."""
+
+    variances: Matrix
+    sums: Matrix  # the squared distance to the limit, the size of the values, and the sum over the edges
+    ranks: list[float]
+    no_limit: str | None  # why there is none
+
+
+def _ranks(features: Features, rule: Rule, rounds: int, rows: NDArray[Any]) -> list[float]:
+    return [measures.sample_rank(h[rows]) for h in chain([features.values], Rounds(features, rule).each(rounds))]
+
+
 def _measure(
     features: Features,
-    centre: Matrix | None,
     rule: Rule,
     rounds: int,
-    end: Limit | None,
-    seed: int,
+    most_rounds: int,
+    sample: tuple[NDArray[Any], NDArray[Any]] | None,
     progress: Progress | None,
-) -> tuple[Any, Any, Any, Any]:
+) -> _Measured:
+    """The limit may take `most_rounds`. The rank is measured on the rows and columns of `sample`."""
+    features, centre = _centred(features, rule)
     graph, x = features.graph, features.values
+    end = no_limit = None
+    try:
+        end = find_limit(features, rule, most_rounds) if most_rounds else None
+    except NoLimit as error:
+        no_limit = str(error)
     passes = Rounds(features, rule, measure=True, progress=progress)
     far_weights, weights = measures.distance_weights(graph, rule), measures.energy_weights(graph, rule.aggregate)
-    rows, columns = measures.rank_sample(x.shape, seed)
-    plain = rule.aggregate.has_closed_limit and rule.is_plain and not graph.directed
+    is_plain = rule.aggregate.has_closed_limit and rule.is_plain and not graph.directed
+    steps = chain([x], passes.each(rounds + 1)) if is_plain else chain([x], passes.each(rounds), [None])
 
     margin = max(1e3 / len(x) ** 0.5, 10)  # by which a sum must stand out from rounding, which averages out over nodes
-    energies, samples = [], []
-    distances: list[float] = []
-    ranks: list[float] = []
-    for h, after in pairwise(chain([x], passes.each(rounds + plain), [] if plain else [None])):
+    rounding = float(np.finfo(x.dtype).eps)
+    sums: list[tuple[float, float, float]] = []
+    samples, ranks = [], list[float]()
+    for h, after in pairwise(steps):
         assert h is not None
         # On an undirected graph the sum over edges equals d * h . (h - next h), which spares a pass over them.
         distance, size, edges = measures.weighted_sums(h, end or Limit(h), far_weights, weights, centre, after)
-        rounding = float(np.finfo(h.dtype).eps)
-        if not plain or passes.has_gaps or edges < margin * rounding * size:
+        if not is_plain or passes.has_gaps or edges < margin * rounding * size:
             edges = measures.edge_energy(graph, h, rule.aggregate)
-        if not distances and centre is None and distance <= (8 * rounding) ** 2 * size:
+        if not sums and centre is None and distance <= (8 * rounding) ** 2 * size:
             distance = 0.0  # the values start at their limit
-        distances.append(distance if end else np.nan)
-        energies.append(measures.share(edges, size))
-        samples.append(h.take(rows, axis=0).take(columns, axis=1) + (0 if centre is None else centre[:, columns]))
-        if len(samples) == 32 or len(distances) > rounds:  # in batches: BLAS's threads spin on, and slow a round
+        sums.append((distance if end else np.nan, size, edges))
+        if sample is not None:
+            samples.append(
+                h.take(sample[0], axis=0).take(sample[1], axis=1) + (0 if centre is None else centre[:, sample[1]])
+            )
+        if len(samples) == 32 or len(sums) > rounds:  # in batches: BLAS's threads spin on, and slow a round
             ranks += map(measures.sample_rank, samples)
             samples.clear()
-    variances = [mean_variance(columns) for columns in passes.variances or ()][: rounds + 1]
-    remaining = [measures.share(distance, distances[0]) for distance in distances]
-    return np.array(variances), np.array(remaining), np.array(energies), np.array(ranks)
+    return _Measured(np.array(passes.variances)[: rounds + 1], np.array(sums), ranks, no_limit)

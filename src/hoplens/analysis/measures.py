@@ -13,8 +13,8 @@ from hoplens.data.features import features_of, values_of
 from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import Aggregate, AggregateName, aggregate_named
 from hoplens.engine.moments import column_variances, mean_variance
-from hoplens.engine.plan import row_ranges
 from hoplens.engine.rule import Rule, checked_rule
+from hoplens.engine.tasks import row_ranges
 from hoplens.graph.graph import Graph
 from hoplens.runtime.jit import In, SummingKernel
 from hoplens.runtime.threads import parallel_map, spans

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
+from hoplens.runtime.buffers import empty
+from hoplens.runtime.caches import caches
+from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.threads import spans
 
 Matrix = NDArray[Any]
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-_BAND_BYTES = 8 << 20
 
 
 def as_matrix(values: Matrix, names: Sequence[str] | None = None) -> Matrix:
@@ -99,10 +101,25 @@ def column_bands(features: Features, progress: Callable[[float], None] | None = 
         yield Band(slice(0, x.shape[1]), features, progress)
         return
     by_column, names = x.tocsc(), features.names or range(x.shape[1])
-    for part in spans(x.shape[1], max(_BAND_BYTES // (max(x.shape[0], 1) * x.dtype.itemsize) // 32, 1) * 32):
+    for part in spans(x.shape[1], max(caches().shared // 6 // (max(x.shape[0], 1) * x.dtype.itemsize) // 32, 1) * 32):
         share = (part.stop - part.start) / x.shape[1]
-        band = Features(features.graph, by_column[:, part].toarray(order="C"), names=names[part])
+        band = Features(features.graph, _dense_columns(by_column, part), names=names[part])
         yield Band(part, band, progress and partial(_report_share, progress, share))
+
+
+@Kernel
+def _scatter(starts: In, rows: In, values: In, out: Out) -> None:
+    for column in range(out.shape[1]):
+        for entry in range(starts[column], starts[column + 1]):
+            out[rows[entry], column] += values[entry]
+
+
+def _dense_columns(by_column: Any, part: slice) -> Matrix:
+    """SciPy would go through a copy by rows, and give rows that do not start on a cache line."""
+    band = empty((by_column.shape[0], part.stop - part.start), by_column.dtype)
+    band.fill(0)
+    _scatter(by_column.indptr[part.start : part.stop + 1], by_column.indices, by_column.data, band)
+    return band
 
 
 def _report_share(progress: Callable[[float], None], share: float, done: float) -> None:

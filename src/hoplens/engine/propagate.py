@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from hoplens.data.features import features_of, is_table
-from hoplens.data.matrix import Features, Matrix
+from hoplens.data.matrix import Features, Matrix, column_bands, is_sparse
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Rounds
-from hoplens.engine.rule import checked_rule
+from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
 from hoplens.graph.graph import Graph
+from hoplens.runtime.buffers import empty
 from hoplens.runtime.threads import thread_count
 
 
@@ -56,8 +57,11 @@ def propagate(
     rounds = whole_number(rounds, "rounds")
     if threads is not None:
         thread_count(threads)
-    features = features_of(graph, x, threads=threads)
-    passes = Rounds(features, checked_rule(aggregate, restart, include_self, keep_known), threads)
+    features = features_of(graph, x, form="sparse" if out is None else "dense", threads=threads)
+    rule = checked_rule(aggregate, restart, include_self, keep_known)
+    if is_sparse(features.values):
+        return features.restore(_in_bands(features, rule, rounds, threads))
+    passes = Rounds(features, rule, threads)
     if out is None:
         return features.restore(passes.run(rounds))
     _check_out(out, x, features)
@@ -65,6 +69,14 @@ def propagate(
         passes.run(rounds, np.asarray(out).reshape(features.values.shape))
     else:
         out[:] = features.restore(passes.run(rounds))
+    return out
+
+
+def _in_bands(features: Features, rule: Rule, rounds: int, threads: int | None) -> Matrix:
+    """Sparse features are dense only a band at a time, which takes all its rounds while it is in cache."""
+    out = empty(features.values.shape, features.values.dtype)
+    for band in column_bands(features):
+        Rounds(band.features, rule, threads).run(rounds, out[:, band.columns])
     return out
 
 

@@ -53,5 +53,13 @@ def calibrated(scores: Matrix, factor: float) -> Matrix:
 
 def temperature(scores: Matrix, known: KnownLabels) -> float:
     """The factor under which a softmax of the scores of these nodes gives the best probabilities."""
-    truth, factors = known.matrix(), np.geomspace(0.1, 16, 30) / (scores.std(axis=1).mean() or 1)
-    return float(min(factors, key=lambda factor: np.square(softmax(factor * scores, axis=1) - truth).sum()))
+    factors = np.geomspace(0.1, 16, 30) / (scores.std(axis=1).mean() or 1)
+    truth, below_top = (
+        np.array(each.T, np.float32, order="C") for each in (known.matrix(), scores - scores.max(axis=1)[:, None])
+    )
+
+    def squared_error(factor: float) -> float:
+        odds = np.exp(np.float32(factor) * below_top)
+        return np.square(odds / odds.sum(axis=0) - truth).sum(dtype=np.float64)
+
+    return float(min(factors, key=squared_error))
