@@ -42,24 +42,33 @@ def against_the_limit(name, graph, x):
     return name, f"{speed / 1e9:.0f}", ms(seconds), ms(least / speed), ms(uncached / speed)
 
 
-leads, limits = [], []
-heading("16 rounds on a graph's first use, ms", "Graph", "Columns", "hoplens", "torch", "DGL", "Lead")
-graph = graphs.clustered(1_000_000, 11_000_000)
-others = {name: step for name, step in peers.mean_rounds(graph).items() if name in ("torch", "DGL")}
-for width in 100, 128:
-    x, samples = graphs.features(graph, width), {}
-    calls = {name: lambda step=step, x=x: repeated(step, x) for name, step in others.items()}
-    calls = {"hoplens": lambda x=x: hl.propagate(graphs.unused(graph), x, rounds=16), **calls}
-    calls["hoplens"]()  # compiling is timed by start_up.py
-    times = race(calls, lambda name, result, samples=samples: samples.update({name: result[::997].copy()}))
-    np.testing.assert_allclose(samples["hoplens"], samples["torch"], rtol=1e-4)
-    leads.append(min(times[name] for name in others) / times["hoplens"])
+def first_use(name, graph, x):
+    """The lead in each of three runs, over the best of the peers' runs."""
+    others, samples = peers.mean_rounds(graph), {}
+    ours = [timed(lambda: hl.propagate(graphs.unused(graph), x, rounds=16)[::997].copy()) for _ in range(4)][1:]
+    for peer, step in others.items():
+        samples[peer] = timed(lambda step=step: repeated(step, x)[::997].copy())
+    np.testing.assert_allclose(ours[0][1], samples["torch"][1], rtol=1e-4)
+    fastest = min(seconds for seconds, _ in samples.values())
+    leads = [fastest / seconds for seconds, _ in ours]
     row(
-        "clustered 1M",
-        width,
-        *(ms(times[name]) if name in times else "-" for name in ("hoplens", "torch", "DGL")),
-        f"{leads[-1]:.2f}x",
+        name,
+        x.shape[1],
+        ms(max(seconds for seconds, _ in ours)),
+        ms(fastest),
+        ", ".join(f"{lead:.2f}x" for lead in leads),
     )
+    return leads
+
+
+leads, limits = [], []
+heading(
+    "16 rounds on a generated graph's first use, ms", "Graph", "Columns", "hoplens, slowest", "Fastest peer", "Leads"
+)
+graph = graphs.clustered(900_000, 8_000_000, group=1500, inside=0.85)
+leads += first_use("900k nodes, groups of 1,500, 85% inside", graph, graphs.features(graph, 72))
+graph = graphs.clustered(1_000_000, 11_000_000)
+leads += first_use("1M nodes, groups of 1,000, 82% inside", graph, x := graphs.features(graph, 128))
 hl.propagate(graph, x, rounds=4)
 limits.append(against_the_limit("clustered 1M x 128, reordered", graph, x))
 
@@ -75,6 +84,6 @@ heading(
 for cells in limits:
     row(*cells)
 print()
-target("lead over the fastest peer on first use, the smaller", min(leads), least=4)
+target("lead over the fastest peer on first use, the least", min(leads), least=4.5)
 target("deciding not to reorder a random graph, as a share of 4 rounds", share, most=0.05)
 finish()

@@ -3,6 +3,7 @@ import pytest
 
 import hoplens as hl
 from hoplens.engine import locality
+from hoplens.runtime.caches import Caches
 
 
 def clustered(inside, weighted=False, directed=False, n=30_000):
@@ -11,6 +12,12 @@ def clustered(inside, weighted=False, directed=False, n=30_000):
     b = np.where(rng.random(len(a)) < inside, a // 100 * 100 + rng.integers(0, 100, len(a)), rng.integers(0, n, len(a)))
     pairs = rng.permutation(n)[np.column_stack([a, b])]
     return hl.Graph.from_edges(pairs, nodes=n, weights=rng.random(len(a)) if weighted else None, directed=directed)
+
+
+@pytest.fixture(autouse=True)
+def small_caches(monkeypatch):
+    for module in "locality", "rounds":
+        monkeypatch.setattr(f"hoplens.engine.{module}.caches", lambda: Caches(1 << 16, 1 << 20))
 
 
 def visits(graph):
@@ -27,18 +34,16 @@ def visits(graph):
         ({"weighted": True}, {"aggregate": "max"}),
     ],
 )
-def test_reordering_changes_no_bit(kind, options, rounds, monkeypatch):
+def test_reordering_changes_no_bit(kind, options, rounds):
     x = np.random.default_rng(1).random((30_000, 128), np.float32)
-    expected = hl.propagate(clustered(0.9, **kind), x, rounds=rounds, **options)
-    monkeypatch.setattr(locality, "CACHE_BYTES", 0)
+    expected = hl.propagate(locality.in_own_order(clustered(0.9, **kind)), x, rounds=rounds, **options)
     graph = clustered(0.9, **kind)
     np.testing.assert_array_equal(hl.propagate(graph, x, rounds=rounds, **options), expected)
     assert sorted(visits(graph).order) == list(range(30_000))
 
 
 @pytest.mark.parametrize(("inside", "rounds"), [(0, 16), (0.9, 1)])
-def test_no_reordering_where_it_cannot_pay(inside, rounds, monkeypatch):
-    monkeypatch.setattr(locality, "CACHE_BYTES", 0)
+def test_no_reordering_where_it_cannot_pay(inside, rounds):
     graph = clustered(inside)
     hl.propagate(graph, np.ones((30_000, 100), np.float32), rounds=rounds)
     assert visits(graph) is None

@@ -94,8 +94,7 @@ def test_every_width(dtype):
 
 
 @pytest.mark.parametrize("width", [1000, 1027, 1153])
-def test_bands_of_wide_rows(width, monkeypatch):
-    monkeypatch.setattr("hoplens.engine.locality.CACHE_BYTES", 0)
+def test_wide_rows(width):
     graph = hl.Graph.from_edges(big_graph(3000)[0], nodes=3000)
     x = np.random.default_rng(0).random((3000, width), np.float32)
     expected = (graph.to_scipy() @ x + x) / (graph.degrees[:, None] + 1)

@@ -15,15 +15,19 @@ from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
 from hoplens.graph.neighbourhood import entries_of
 from hoplens.runtime.buffers import take_rows
+from hoplens.runtime.caches import caches
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.lazy import cached_property
 from hoplens.runtime.simd import at, following, prefetch_item
 from hoplens.runtime.threads import parallel_map, spans
 
-CACHE_BYTES = 24 << 20  # features up to this size gain nothing
-BREAK_EVEN = 32  # rounds times cache lines in a row, from which reordering has clearly paid for itself
+# Rounds times cache lines in a row, from which reordering has paid for itself: beyond the last cache, and within it.
+BREAK_EVEN, BREAK_EVEN_IN_CACHE = 32, 96
+LEAST_ENTRIES = 50_000
+_LEAST_DEGREE = 16  # in cache, shorter rows lose more by scattered writes than they gain
 _SWEEPS, _VOTERS = 8, 32
 _WINDOW = 1 << 14  # rows this close in the order share the cache
+_BY_DEGREE = 8  # 2 to this many rows at a time are visited by degree, so that the processor foresees where each ends
 
 
 @dataclass
@@ -51,11 +55,14 @@ class Locality:
 
     def visits(self, row_bytes: int, rounds_left: int, threads: int | None) -> Visits | None:
         """Call before each round. Returns the order to use, or None for the graph's own."""
-        lines = max(row_bytes // 64, 1)
-        is_first_and_last = not self._lines and rounds_left == 1
-        if not self._decided and not is_first_and_last and self._lines + lines * rounds_left >= BREAK_EVEN:
-            self._visits, self._decided = _reordered(self._csr, threads), True
-        self._lines += lines
+        if not self._decided and len(self._csr.senders) >= LEAST_ENTRIES:
+            lines, is_first_and_last = max(row_bytes // 64, 1), not self._lines and rounds_left == 1
+            is_in_cache = row_bytes * len(self._csr.offsets) <= caches().shared * 3 // 4
+            break_even = BREAK_EVEN_IN_CACHE if is_in_cache else BREAK_EVEN
+            can_pay = not is_in_cache or len(self._csr.senders) >= _LEAST_DEGREE * len(self._csr.offsets)
+            if can_pay and self._lines + lines * rounds_left >= break_even and not is_first_and_last:
+                self._visits, self._decided = _reordered(self._csr, threads), True
+            self._lines += lines
         return self._visits
 
 
@@ -131,25 +138,44 @@ def _gather_rows(offsets: In, values: In, order: In, new_offsets: In, out: Out, 
             out[np.uint64(e)] = at(values, e + shift)
 
 
-def _reordered(csr: Csr, threads: int | None) -> Visits | None:
-    """Cluster by label propagation, if a glance shows clusters that the graph's own order does not follow."""
+def _by_cluster(csr: Csr, threads: int | None) -> NDArray[np.int32] | None:
+    """The nodes by label propagation's clusters, if a glance shows some that the graph's own order does not follow."""
     rng, count = np.random.default_rng(0), len(csr.offsets) - 1
-    if len(csr.senders) < count or (before := _near_share(csr, None, rng)) > 0.5 or not _has_clusters(csr, rng):
+    is_small = count < 4 * _WINDOW  # then walks meet again whether or not there are clusters, and trying costs little
+    if len(csr.senders) < count or (before := _near_share(csr, None, rng)) > 0.5:
         return None
-    labels, parts = np.arange(count, dtype=np.int32), spans(count, 1 << 15)
+    if not is_small and not _has_clusters(csr, rng):
+        return None
+    labels, order = np.arange(count, dtype=np.int32), np.arange(count, dtype=np.int32)
 
     def vote(part: slice) -> int:  # threads read each other's labels as they change; any order is a right one
         scratch = np.zeros(1 << 14, np.uint8), np.empty(_VOTERS, np.uint32)
         return _vote(csr.offsets, csr.senders, labels, *scratch, part.start, part.stop)
 
-    for _ in range(_SWEEPS):
-        if sum(parallel_map(vote, parts, threads)) < count // 10:
+    for sweep in range(_SWEEPS):
+        is_last = sum(parallel_map(vote, spans(count, 1 << 15), threads)) < count // 10 or sweep == _SWEEPS - 1
+        if is_last or is_small:  # within a cluster, the smaller ones of earlier sweeps stay together
+            order = _sorted_by(labels[order], order)
+        if is_last:
             break
-    order = np.sort(labels.astype(np.int64) << 32 | np.arange(count)).astype(np.int32)
     labels[order] = np.arange(count)
-    if _near_share(csr, labels, rng) < before + 0.2:
+    return order if _near_share(csr, labels, rng) > before + 0.2 else None
+
+
+def _sorted_by(keys: NDArray[Any], values: NDArray[np.int32]) -> NDArray[np.int32]:
+    """A stable sort, for keys of 31 bits."""
+    return values[np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))).astype(np.int32)]
+
+
+def _reordered(csr: Csr, threads: int | None) -> Visits | None:
+    count, degrees = len(csr.offsets) - 1, np.diff(csr.offsets)
+    order = _by_cluster(csr, threads)
+    if order is None:
         return None
-    offsets = np.append(0, np.cumsum(np.diff(csr.offsets)[order]))
+    order = _sorted_by(np.arange(count) >> _BY_DEGREE << _BY_DEGREE | degrees[order].clip(max=2**_BY_DEGREE - 1), order)
+    places, parts = np.empty_like(order), spans(count, 1 << 15)
+    places[order] = np.arange(count)
+    offsets = np.append(0, np.cumsum(degrees[order]))
 
     def gathered(values: NDArray[Any]) -> NDArray[Any]:
         out = np.empty_like(values)
@@ -157,5 +183,5 @@ def _reordered(csr: Csr, threads: int | None) -> Visits | None:
         return out
 
     return Visits(
-        order, labels, Csr(offsets, gathered(csr.senders), None if csr.weights is None else gathered(csr.weights))
+        order, places, Csr(offsets, gathered(csr.senders), None if csr.weights is None else gathered(csr.weights))
     )

@@ -1,4 +1,4 @@
-"""The variance of each column, gathered from ranges of rows while they are still in cache."""
+"""The variance of each column, in one pass."""
 
 from __future__ import annotations
 
@@ -98,13 +98,12 @@ def pooled_variances(parts: list[Matrix]) -> Matrix:
         return (squares + np.where(count > 0, between, 0)).sum(axis=0) / total
 
 
-def column_variances(x: Matrix, parts: list[Matrix] | None = None, threads: int | None = None) -> Matrix:
-    """The variance of each column of x, without its NaN. `parts` are its moments, if they are at hand."""
+def column_variances(x: Matrix, threads: int | None = None) -> Matrix:
+    """The variance of each column of x, without its NaN."""
     if not x.size:
         return np.full(x.shape[1], np.nan)
     blocks = [x[part] for part in spans(len(x), (1 << 21) // x.shape[1])]
-    parts = parts or parallel_map(lambda block: moments(block, False), blocks, threads)
-    variances = pooled_variances(parts)
+    variances = pooled_variances(parallel_map(lambda block: moments(block, False), blocks, threads))
     if np.isnan(variances).any():
         variances = pooled_variances(parallel_map(lambda block: moments(block, True), blocks, threads))
     if x.itemsize == 4 and not _FLOAT32_RANGE[0] < np.fmax.reduce(variances) < _FLOAT32_RANGE[1]:

@@ -13,6 +13,8 @@ from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
+from hoplens.engine.tasks import row_ranges
+from hoplens.runtime.caches import caches
 from hoplens.runtime.threads import parallel_map
 
 _STEP_BYTES = 1 << 20  # of neighbours' rows, which stay in cache from one aggregate to the next
@@ -39,8 +41,8 @@ def _together(features: Features, aggregates: Sequence[Aggregate], outs: Sequenc
         return False
     plans = [plan_for(operator, x, gaps=gaps) for operator in operators]
     pairs = list(zip(plans, outs, strict=True))
-    share_rows = all(plan.in_order == plans[0].in_order and not plan.has_bands for plan in plans)
-    if len(plans) == 1 or len(plans[0].ranges) == 1 or not share_rows:
+    share_rows = all(plan.in_order == plans[0].in_order and not plan.is_staged for plan in plans)
+    if len(plans) == 1 or x.nbytes < caches().shared // 4 or not share_rows:
         return all(plan.run(x, out, x) for plan, out in pairs)
     rows_per_step = max(_STEP_BYTES * len(x) // (x[0].nbytes * (int(offsets[-1]) + len(x))), 16)
 
@@ -48,4 +50,4 @@ def _together(features: Features, aggregates: Sequence[Aggregate], outs: Sequenc
         steps = pairwise([*range(*rows, rows_per_step), rows[1]])
         return all(plan.run_rows(x, out, first, stop) for first, stop in steps for plan, out in pairs)
 
-    return all(parallel_map(work, plans[0].ranges))
+    return all(parallel_map(work, row_ranges(offsets, x[0].nbytes)))

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from hoplens.data.matrix import FLOAT64, Features, Matrix, first_cell, refuse_infinite, refuse_missing
-from hoplens.engine.moments import column_variances, moments
+from hoplens.engine.moments import column_variances
 from hoplens.engine.operator import operator_of
-from hoplens.engine.plan import Watcher, plan_for, visits_for
+from hoplens.engine.plan import plan_for, visits_for
 from hoplens.engine.rule import Rule
 from hoplens.errors import InputError
 from hoplens.runtime.buffers import empty, take_rows
+from hoplens.runtime.caches import caches
 
 Progress = Callable[[float], None]  # called with the number of rounds, or the part of one, just done
 _ROUNDS_TO_MOVE = 6  # from so many rounds on, moving the features into the order of visits and back pays
@@ -51,7 +52,7 @@ class Rounds:
             self._start = self._start.astype(FLOAT64, copy=False)
         if self._gaps:
             self.check_input()
-        self.variances = [column_variances(features.values, threads=threads)] if measure else None
+        self.variances = [column_variances(features.values, threads)] if measure else None
 
     @property
     def has_gaps(self) -> bool:
@@ -86,7 +87,6 @@ class Rounds:
         return out
 
     def _run(self, x: Matrix, out: Matrix, rounds_left: int) -> bool:
-        parts: dict[int, Matrix] = {}
         plan = plan_for(
             self._operator,
             x,
@@ -96,21 +96,10 @@ class Rounds:
             rounds_left=rounds_left,
             threads=self._threads,
         )
-        measure = self.variances is not None and plan.in_order
-        watch = self._watcher(out, parts if measure else None) if measure or self._progress else None
-        clean = plan.run(x, out, self._start, self._rule.restart, self._threads, watch)
+        clean = plan.run(x, out, self._start, self._rule.restart, progress=self._progress)
         if clean and self.variances is not None:
-            self.variances.append(column_variances(out, [parts[i] for i in sorted(parts)], self._threads))
+            self.variances.append(column_variances(out, self._threads))
         return clean
-
-    def _watcher(self, out: Matrix, parts: dict[int, Matrix] | None) -> Watcher:
-        def watch(first: int, stop: int) -> None:
-            if parts is not None:
-                parts[first] = moments(out[first:stop], self._gaps)
-            if self._progress:
-                self._progress((stop - first) / len(out))
-
-        return watch
 
     def _explain_failure(self) -> None:
         """Raise, unless the cause is a missing value: from then on they are left out."""
@@ -136,8 +125,10 @@ class Rounds:
             self.check_input()
             out[:] = x
             return out
+        if not out.flags.c_contiguous:  # only the last round writes to some columns of a wider matrix
+            return self.step(self.run(rounds - 1), out)
         spare, operator = empty(x.shape, x.dtype), self._operator
-        moves = rounds >= _ROUNDS_TO_MOVE and not self._rule.start_share
+        moves = rounds >= _ROUNDS_TO_MOVE and not self._rule.start_share and x.nbytes > caches().shared
         visits = visits_for(operator, x, rounds, self._threads) if moves else None
         if visits is None:
             return self._alternate(x, rounds, out, spare)

@@ -10,8 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from hoplens.engine.aggregates import MAX, SUM
 from hoplens.engine.operator import Operator
-from hoplens.engine.plan import plan_for, row_ranges
+from hoplens.engine.plan import plan_for
+from hoplens.engine.tasks import row_ranges
 from hoplens.nn.lookup import host_wiring
 from hoplens.nn.wiring import IndexWiring, Layout, Wiring
 from hoplens.runtime.buffers import empty
@@ -19,7 +21,7 @@ from hoplens.runtime.jit import In, Kernel, Out, SummingKernel
 from hoplens.runtime.simd import add, at, filled, if_equal, load, prefetch, prefetch_cell, store, tiling
 from hoplens.runtime.threads import parallel_map, spans
 
-_ALONE = 20_000_000  # entries times columns; below this, torch's threads are still spinning when we are done
+_ALONE = 2_000_000  # entries times columns; below this, torch's threads are still spinning when we are done
 _AHEAD = 8  # edges
 
 
@@ -44,9 +46,9 @@ def new_matrix(rows: int, columns: int, dtype: np.dtype[Any]) -> Tensor:
 
 def _passed(operator: Operator, values: NDArray[Any]) -> tuple[Tensor, bool]:
     """One round, and whether all that it met was finite."""
-    threads = _threads(len(operator.csr.senders) * values.shape[1])
+    threads = _threads(len(operator.csr.senders) * max(values.shape[1], 16))
     out = new_matrix(len(operator.divisor), values.shape[1], values.dtype)
-    return out, plan_for(operator, values, threads=threads).run(values, out.numpy(), values, threads=threads)
+    return out, plan_for(operator, values, threads=threads).run(values, out.numpy(), values, lingers=False)
 
 
 def linear_round(x: Tensor, wiring: Wiring, transposed: bool) -> Tensor:
@@ -76,9 +78,9 @@ def weighted_sum(x: Tensor, weight: Tensor, wiring: IndexWiring, transposed: boo
         threads,
     )
     out = new_matrix(len(operator.divisor), values.shape[1], values.dtype)
-    plan, result = plan_for(operator, values[:, :width]), out.numpy()
+    plan, result = plan_for(operator, values[:, :width], threads=threads), out.numpy()
     for head, part in enumerate(spans(values.shape[1], width)):
-        plan.with_weights(by_entry[head]).run(values[:, part], result[:, part], values[:, part], threads=threads)
+        plan.with_weights(by_entry[head]).run(values[:, part], result[:, part], values[:, part], lingers=False)
     return out
 
 
@@ -165,36 +167,26 @@ def matched_sum(x: Tensor | None, theirs: Tensor, mine: Tensor, wiring: Wiring, 
     return out
 
 
-def spread(x: Tensor, wiring: IndexWiring, end: int) -> Tensor:
-    values = _values(x)
-    out = new_matrix(wiring.ends.shape[1], values.shape[1], values.dtype)
-    _spread_kernel(values.shape[1])(values, wiring.ends[end], out.numpy())
-    return out
-
-
 @cache
-def _spread_kernel(heads: int) -> Kernel:
+def _spread_kernel(half: int) -> Kernel:
     @Kernel
-    def spread_rows(values: In, nodes: In, out: Out) -> None:
-        for e in range(len(nodes)):
-            for head in range(heads):
-                out[e, head] = values[np.uint64(nodes[e]), head]
+    def spread_rows(values: In, nodes: In, span: int, out: Out, first: int, stop: int) -> None:
+        like, last_column = filled(values, half, 0.0), values.shape[1] - span
+        for start in range(0, values.shape[1], span):
+            column = min(start, last_column)
+            for e in range(first, stop):
+                store(out, e, column, span, load(values, at(nodes, e), column, span, like))
 
     return spread_rows
 
 
-@cache
-def _collect_kernel(heads: int, largest: bool) -> Kernel:
-    @Kernel
-    def collect_rows(values: In, nodes: In, out: Out) -> None:
-        for e in range(len(nodes)):
-            v = np.uint64(nodes[e])
-            for head in range(heads):
-                out[v, head] = max(out[v, head], values[e, head]) if largest else out[v, head] + values[e, head]
-
-    return collect_rows
-
-
-def collect(values: Tensor, wiring: IndexWiring, end: int, largest: bool, out: Tensor) -> Tensor:
-    _collect_kernel(values.shape[1], largest)(_values(values), wiring.ends[end], out.numpy())
+def spread(x: Tensor, wiring: IndexWiring, end: int) -> Tensor:
+    values, edges = _values(x), wiring.ends.shape[1]
+    out, (half, span) = new_matrix(edges, values.shape[1], values.dtype), tiling(values.shape[1], values.itemsize)
+    kernel, fixed = _spread_kernel(half), (values, wiring.ends[end], span, out.numpy())
+    parallel_map(lambda part: kernel(*fixed, part.start, part.stop), spans(edges, 1 << 17), _threads(16 * edges))
     return out
+
+
+def collect(values: Tensor, wiring: IndexWiring, rows: int, end: int, largest: bool) -> Tensor:
+    return _passed(wiring.over_edges(end == 0, MAX if largest else SUM), _values(values))[0]

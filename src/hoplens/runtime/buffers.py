@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from hoplens.runtime.threads import parallel_map, spans
 
 CACHE_LINE = 64
 _WORTH_ALIGNING = 1 << 17  # values; below this, aligning takes longer than it saves
+_own = threading.local()
 
 
 def empty(shape: tuple[int, int], dtype: DTypeLike) -> NDArray[Any]:
@@ -21,6 +23,14 @@ def empty(shape: tuple[int, int], dtype: DTypeLike) -> NDArray[Any]:
     raw = np.empty(size + CACHE_LINE, dtype)
     start = -raw.ctypes.data % CACHE_LINE // raw.itemsize
     return raw[start : start + size].reshape(shape)
+
+
+def thread_scratch(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A matrix in memory that this thread keeps, as fresh memory costs a fault for each page. Each call reuses it."""
+    size = shape[0] * shape[1] * dtype.itemsize
+    if len(getattr(_own, "scratch", ())) < size:
+        _own.scratch = empty((max(size, _WORTH_ALIGNING), 1), np.uint8)
+    return np.ndarray(shape, dtype, _own.scratch)
 
 
 def row_major(matrix: NDArray[Any], dtype: DTypeLike, threads: int | None = None) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 Numba's own cache has four traps that this wrapper closes. It raises where nothing is writable. It
 keeps stale code when a callee in another file changes. And variants of one function share an index
 file, which two processes or two kinds of CPU that compile at once can cross. So each variant gets a name of
-its own, made from its argument types, its constants, the CPU and the source of the vector instructions.
+its own, made from its argument types, its constants, the CPU and the source of the instructions that it calls.
 Last, a damaged file fails for good, so it is removed.
 """
 
@@ -59,6 +59,11 @@ class Kernel:
                     self._variants[key] = _compile(self._function, args, self.fastmath)
         return self._variants[key]
 
+    def unchecked_for(self, *args: Any) -> Callable[..., Any]:
+        """The same, without Numba's look at each argument's type. The caller answers for their layout."""
+        dispatcher: Any = self.compiled_for(*args)
+        return next(iter(dispatcher.overloads.values())).entry_point
+
 
 class SummingKernel(Kernel):
     """A kernel whose sums may be taken in any order, so that LLVM can vectorise them."""
@@ -82,7 +87,7 @@ def _compile(function: Any, args: tuple[Any, ...], fastmath: set[str]) -> Callab
         for arg, annotation in zip(args, function.__annotations__.values(), strict=False)
     )
     constants = [cell.cell_contents for cell in function.__closure__ or ()]
-    instructions = Path(__file__).with_name("simd.py").read_bytes()
+    instructions = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("simd.py", "board.py"))
     processor = cpu_target.target_context.codegen().magic_tuple()
     digest = hashlib.sha256(repr((signature, constants, processor)).encode() + instructions).hexdigest()[:16]
     variant = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)

@@ -30,7 +30,9 @@ def _register_bytes() -> int:
         return 512
     if config.CPU_NAME is not None:
         return 256
-    return 512 if binding.get_host_cpu_features().get("avx") else 256
+    features = binding.get_host_cpu_features()
+    # AVX has 16 registers of 32 bytes, and a kernel needs two for other things.
+    return 512 if features.get("avx512vl") else 448 if features.get("avx") else 256
 
 
 @cache
