@@ -223,3 +223,13 @@ def test_an_explainer_finds_the_same_masks_and_leaves_the_model_fast():
 def test_pyg_is_not_imported():
     code = "import sys, hoplens.nn; sys.exit('torch_geometric' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_stream_of_small_graphs_is_left_to_pyg_and_one_that_stays_is_taken_again():
+    layers = both("SAGEConv", {})
+    for seed in range(12):
+        x, index = example(seed)
+        assert_equal(layers, [x], x, index)
+    assert "small and new" in repr(acceleration(layers[1]))
+    assert_equal(layers, [x], x, index)
+    assert is_taken(layers[1])

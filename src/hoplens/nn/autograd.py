@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 import torch
@@ -12,7 +13,13 @@ from hoplens.nn.ops import collect, edge_dots, extreme, linear_round, matched_su
 SENDER, RECEIVER = 0, 1  # the rows of an edge index
 
 
-class Round(torch.autograd.Function):
+class _Function(torch.autograd.Function):
+    def __init_subclass__(cls) -> None:
+        # torch reads the signature in every call, which takes longer than a round on a small graph.
+        cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]
+
+
+class Round(_Function):
     """A linear round with fixed weights, or its transpose. The result has `rows` rows."""
 
     @staticmethod
@@ -30,7 +37,7 @@ class Round(torch.autograd.Function):
         return Round.apply(grad, *ctx.saved_tensors, ctx.rows, not ctx.transposed), None, None, None
 
 
-class WeightedSum(torch.autograd.Function):
+class WeightedSum(_Function):
     """The sum of the messages, with a weight for each edge and head. The heads share out the columns of x."""
 
     @staticmethod
@@ -55,7 +62,7 @@ class WeightedSum(torch.autograd.Function):
         return of_x, of_weight, None, None, None
 
 
-class EdgeDots(torch.autograd.Function):
+class EdgeDots(_Function):
     """sent[u] . received[v] for each edge u -> v and head, without an array of edges by columns."""
 
     @staticmethod
@@ -73,7 +80,7 @@ class EdgeDots(torch.autograd.Function):
         return of_sent, WeightedSum.apply(sent, grad, ticket, received.shape[0], False), None, None, None
 
 
-class Extreme(torch.autograd.Function):
+class Extreme(_Function):
     """The largest or smallest message. Those that tie for it share its gradient evenly.
 
     With `zero_ties`, a result of 0 has one more tie, whose share is lost. That is what PyG's `scatter` does.
@@ -96,7 +103,7 @@ class Extreme(torch.autograd.Function):
         return MatchedSum.apply(grad / ties.clamp_(min=1), out, x, ticket, True), None, None, None
 
 
-class MatchedSum(torch.autograd.Function):
+class MatchedSum(_Function):
     """For each node and column, the sum of x over the neighbours whose `theirs` equals the node's `mine`."""
 
     @staticmethod
@@ -114,7 +121,7 @@ class MatchedSum(torch.autograd.Function):
         return MatchedSum.apply(grad, mine, theirs, ticket, not ctx.transposed), None, None, None, None
 
 
-class Spread(torch.autograd.Function):
+class Spread(_Function):
     """From a few values for each node to each edge: those of its sender, or of its receiver."""
 
     @staticmethod
@@ -132,7 +139,7 @@ class Spread(torch.autograd.Function):
         return Collect.apply(grad, *ctx.saved_tensors, ctx.rows, ctx.end), None, None, None
 
 
-class Collect(torch.autograd.Function):
+class Collect(_Function):
     """The transpose of `Spread`: each node's sum over the edges that it sends, or receives."""
 
     @staticmethod
@@ -150,7 +157,7 @@ class Collect(torch.autograd.Function):
         return Spread.apply(grad, *ctx.saved_tensors, ctx.edges, ctx.end), None, None, None
 
 
-class Softmax(torch.autograd.Function):
+class Softmax(_Function):
     """Of scores for each edge and head, over the edges that each node receives."""
 
     @staticmethod

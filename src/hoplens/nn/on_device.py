@@ -108,6 +108,7 @@ def spread(x: Tensor, wiring: IndexWiring, end: int) -> Tensor:
     return x.index_select(0, wiring.on_device["ends"][end])
 
 
-def collect(values: Tensor, wiring: IndexWiring, end: int, largest: bool, out: Tensor) -> Tensor:
+def collect(values: Tensor, wiring: IndexWiring, rows: int, end: int, largest: bool) -> Tensor:
+    out = values.new_full((rows, values.shape[1]), -torch.inf if largest else 0)
     nodes = wiring.on_device["ends"][end][:, None].expand_as(values)
     return out.scatter_reduce_(0, nodes, values, "amax" if largest else "sum")

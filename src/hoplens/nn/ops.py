@@ -129,5 +129,6 @@ def spread(x: Tensor, ticket: Tensor, edges: int, end: int) -> Tensor:
     lambda values, ticket, rows, end, largest: values.new_empty(rows, values.shape[1]),
 )
 def collect(values: Tensor, ticket: Tensor, rows: int, end: int, largest: bool) -> Tensor:
-    out = values.new_full((rows, values.shape[1]), -torch.inf if largest else 0)
-    return backend(values).collect(values, Wiring.of(ticket), end, largest, out)
+    if not values.numel():
+        return values.new_zeros(rows, values.shape[1])
+    return backend(values).collect(values, Wiring.of(ticket), rows, end, largest)

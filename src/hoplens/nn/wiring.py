@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hoplens.engine.aggregates import SUM, aggregate_named
+from hoplens.engine.aggregates import SUM, Aggregate, aggregate_named
 from hoplens.engine.locality import Locality, locality_of
 from hoplens.engine.operator import Operator, make_operator
 from hoplens.graph.csr import Csr
@@ -132,13 +132,22 @@ class IndexWiring(Wiring):
             self._numbered[transposed] = self._grouped(transposed, np.arange(self.ends.shape[1], dtype=np.int32))
         return self._numbered[transposed]
 
+    def over_edges(self, transposed: bool, aggregate: Aggregate) -> Operator:
+        """A round in which the edges themselves send: x has a row for each."""
+        if (transposed, aggregate.name) not in self._sums:
+            offsets, _, numbers, _ = self.numbered(transposed)
+            assert numbers is not None
+            csr, divisor = Csr(offsets, numbers.astype(np.int32, copy=False)), np.ones(len(offsets) - 1)
+            self._sums[transposed, aggregate.name] = Operator(csr, aggregate, np.zeros(1), divisor, two_sets=True)
+        return self._sums[transposed, aggregate.name]
+
     def open_sum(self, transposed: bool, dtype: np.dtype[Any]) -> Operator:
         """A sum over the edges, whose weights are left for `Plan.with_weights` to give."""
-        if (transposed, dtype) not in self._sums:
+        if (transposed, dtype.str) not in self._sums:
             csr = self.numbered(transposed)._replace(weights=np.empty(0, dtype))
             divisor = np.ones(len(csr.offsets) - 1)
-            self._sums[transposed, dtype] = Operator(csr, SUM, np.zeros(1), divisor, two_sets=True)
-        return self._sums[transposed, dtype]
+            self._sums[transposed, dtype.str] = Operator(csr, SUM, np.zeros(1), divisor, two_sets=True)
+        return self._sums[transposed, dtype.str]
 
 
 def csr_tensor(matrix: Any) -> Tensor:

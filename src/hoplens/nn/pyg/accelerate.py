@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import warnings
+import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -16,6 +18,7 @@ from hoplens.nn.pyg.stand_in import CachingStandIn, Call, Normalised, StandIn, i
 from hoplens.text import table
 
 Network = TypeVar("Network", bound=nn.Module)
+_SMALL_CELLS, _PATIENCE = 300_000, 8  # edges times columns; and so many small graphs in a row show a habit
 
 
 class Forward:
@@ -26,6 +29,8 @@ class Forward:
         self.kind = KINDS[type(layer).__name__]
         self.left: str | None = None  # why the latest call was left to PyG
         self._ticket: Tensor | None = None  # keeps the latest wiring, for a layer that makes its edges anew each time
+        self._edges: Callable[[], Any] = type(None)  # a weak reference to the latest
+        self._changes = 0  # small graphs in a row
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Forward, (self.layer,)  # it may be loaded beside another PyG
@@ -35,9 +40,13 @@ class Forward:
         return inspect.signature(type(self.layer).forward.__get__(self.layer))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        layer, place, call = self.layer, self.kind.edges_at, Call()
+        layer, place = self.layer, self.kind.edges_at
         x: Any = args[0] if args else kwargs.get("x")
         edges: Any = args[place] if len(args) > place else kwargs.get("edge_index")
+        if not self.kind.normalises and not torch.compiler.is_compiling() and self._is_on_small_batches(x, edges):
+            self.left = "its graphs are small and new in each call, where PyG's code is as fast"
+            return type(layer).forward(layer, *args, **kwargs)
+        call = Call()
         call.left = self.obstacle or layer_obstacle(layer) or call_obstacle(x, edges)
         if call.left is not None:
             out = type(layer).forward(layer, *args, **kwargs)
@@ -55,6 +64,15 @@ class Forward:
         if not torch.compiler.is_compiling():
             self.left, self._ticket = call.left, None if call.last is None else call.last[2]
         return out
+
+    def _is_on_small_batches(self, x: Any, edges: Any) -> bool:
+        """To wire a graph costs more than one plain sum over a few thousand edges saves."""
+        if type(edges) is not Tensor or type(x) is not Tensor or edges is self._edges():
+            self._changes = 0
+            return False
+        self._edges = weakref.ref(edges)
+        self._changes = self._changes + 1 if edges.shape[-1] * max(x.shape[-1], 64) <= _SMALL_CELLS else 0
+        return self._changes > _PATIENCE and self.layer.aggr not in ("max", "min")
 
     def _can_normalise(self, x: Any, edges: Tensor) -> bool:
         """Whether the engine may work out the weights. PyG must where it keeps them, or drops some."""

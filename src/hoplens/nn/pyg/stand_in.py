@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from hoplens.nn.autograd import RECEIVER, SENDER, Extreme, Round, Softmax, Spread, WeightedSum
 from hoplens.nn.edges import is_sparse_tensor, sparse_edges
-from hoplens.nn.ops import wire
+from hoplens.nn.ops import linear_round, wire
 from hoplens.nn.pyg.layers import aggregate_of
 
 
@@ -37,6 +37,10 @@ def is_reversed(layer: Any) -> bool:
     return layer.flow == "target_to_source"
 
 
+def _round(x: Tensor, ticket: Tensor, rows: int) -> Tensor:
+    return Round.apply(x, ticket, rows, False) if x.requires_grad else linear_round(x, ticket, rows, False)
+
+
 def _sides(layer: Any, values: Any, size: Any) -> tuple[Tensor, Tensor | None, int] | None:
     """The senders' values, the receivers' and the receivers' number.
 
@@ -60,7 +64,7 @@ class StandIn:
 
     def propagate(self, edge_index: Any, size: Any = None, **given: Any) -> Tensor:
         if isinstance(edge_index, Normalised):
-            return Round.apply(given["x"], edge_index.ticket, given["x"].shape[0], False)
+            return _round(given["x"], edge_index.ticket, given["x"].shape[0])
         out = self._on_engine(edge_index, size, given["x"], given.get("edge_weight", given.get("alpha")))
         if isinstance(out, Tensor):
             return out
@@ -83,14 +87,14 @@ class StandIn:
             rows, (edges, weight) = edges.shape[0], sparse_edges(edges)
         if weight is None:
             ticket = self._call.ticket(edges, is_reversed(self._layer), sent.shape[0], rows, aggregate, 0.0)
-            return Round.apply(sent, ticket, rows, False) if is_linear else Extreme.apply(sent, ticket, rows, True)
+            return _round(sent, ticket, rows) if is_linear else Extreme.apply(sent, ticket, rows, True)
         heads = sent.shape[1] if sent.dim() == 3 else 1
         if not is_linear or weight.dtype != sent.dtype or weight.numel() != edges.shape[1] * heads:
             return "the engine does not take these weights"
         ticket = self._call.ticket(edges, is_reversed(self._layer), sent.shape[0], rows, "sum", 0.0)
         out = WeightedSum.apply(sent.flatten(1), weight.reshape(edges.shape[1], heads), ticket, rows, False)
         if aggregate == "mean":
-            out = out / Round.apply(sent.new_ones(sent.shape[0], 1), ticket, rows, False).clamp(min=1)
+            out = out / _round(sent.new_ones(sent.shape[0], 1), ticket, rows).clamp(min=1)
         return out.view(rows, *sent.shape[1:]) if sent.dim() == 3 else out
 
     def edge_updater(self, edge_index: Tensor, size: Any = None, **given: Any) -> Tensor:
