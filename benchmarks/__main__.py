@@ -20,6 +20,7 @@ ALL = [
     "many_entries",
     "many_rounds",
     "corners",
+    "own_code",
     "start_up",
 ]
 

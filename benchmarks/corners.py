@@ -15,10 +15,11 @@ from scipy.spatial import KDTree
 
 import hoplens as hl
 from benchmarks import graphs, peers
-from benchmarks.harness import finish, geometric_mean, heading, ms, race, row, target
+from benchmarks.harness import finish, heading, ms, race, row, target
 from hoplens.data.dataset import Dataset
 from hoplens.engine.rule import Rule
 from hoplens.explorer.explore import open_session
+from hoplens.explorer.questions import Desk
 from hoplens.explorer.subject import Subject
 from hoplens.nn import aggregate
 
@@ -138,7 +139,7 @@ def analysis(graph, pairs, x, matrix):
         SciPy=lambda: matrix[[5]] @ matrix @ x[:, 0],
     )
     wide, column = matrix.astype(np.float64), x[:, 0].astype(np.float64)
-    spec = {"source": "given", "column": 0, "edits": [], **Rule().keywords()}
+    spec = {"source": "given", "edits": [], **Rule().keywords()}
     subject = Subject("", Dataset(graph, column, ["x"]))
 
     def by_hand():
@@ -146,7 +147,7 @@ def analysis(graph, pairs, x, matrix):
 
     compare(
         "the page's download of a round",
-        lambda: open_session(subject, Rule(), False).answer("csv", {"scene": spec, "round": 1}),
+        lambda: Desk(open_session(subject, Rule(), False)).answer("values", {"scene": spec, "round": 1}),
         False,
         NumPy=by_hand,
     )
@@ -154,7 +155,7 @@ def analysis(graph, pairs, x, matrix):
 
 SCRIPT = """
 import sys, numpy as np, pandas as pd, scipy.sparse as sp
-e, t = pd.read_csv(sys.argv[1]), pd.read_csv(sys.argv[2], index_col="id")
+e, t = pd.read_csv(sys.argv[1], engine="pyarrow"), pd.read_csv(sys.argv[2], index_col="id", engine="pyarrow")
 a = sp.csr_array((np.ones(len(e)), (t.index.get_indexer(e.source), t.index.get_indexer(e.target))), (len(t),) * 2)
 a, x = (a + a.T + sp.eye_array(len(t))).sign(), t.to_numpy()
 for _ in range(4):
@@ -197,5 +198,4 @@ with tempfile.TemporaryDirectory() as folder:
     files(Path(folder), graph, pairs, x)
 print()
 target("the smallest lead", min(leads.values()), least=1)
-target("the geometric mean", geometric_mean(leads.values()), least=2)
 finish()

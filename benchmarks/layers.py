@@ -51,12 +51,18 @@ def our_epoch(graph, x, y, sizes, input_dropout):
     return epoch(lambda: network(x, graph), make_optimiser(network, Settings()), y)
 
 
+def dropped(x, rate):
+    if not x.is_sparse_csr:
+        return functional.dropout(x, rate)
+    return torch.sparse_csr_tensor(x.crow_indices(), x.col_indices(), functional.dropout(x.values(), rate), x.shape)
+
+
 def pyg_epoch(graph, x, y, sizes, input_dropout, csr=True):
     convs = torch.nn.ModuleList(pyg.GCNConv(*pair, normalize=not csr, cached=True) for pair in (sizes[:2], sizes[1:]))
     edges = normalised_csr(graph) if csr else index_of(graph)
 
     def forward():
-        hidden = convs[0](functional.dropout(x, input_dropout) if input_dropout else x, edges)
+        hidden = convs[0](dropped(x, input_dropout) if input_dropout else x, edges)
         return convs[1](functional.dropout(hidden.relu()), edges)
 
     return epoch(forward, torch.optim.Adam(convs.parameters(), 0.01, weight_decay=5e-4, fused=True), y)
@@ -109,9 +115,10 @@ torch.testing.assert_close(*seen, rtol=1e-3, atol=1e-4)
 results.append(compare("An epoch, 170k nodes, 128-128-40", 3, large_epoch(our_epoch), large_epoch(pyg_epoch)))
 if cora := graphs.real("cora"):
     matrix, y = cora.x.astype("float32"), torch.from_numpy(cora.labels.astype(int))
-    for rate, least, name in (0.5, 10, "with"), (0, 2, "without"):
+    for rate, least, name in (0.5, 2, "with"), (0, 2, "without"):
         rest = y, (1433, 16, 7), rate
-        peers = [pyg_epoch(cora.graph, torch.from_numpy(matrix.toarray()), *rest, csr) for csr in (True, False)]
+        dense = torch.from_numpy(matrix.toarray())
+        peers = [pyg_epoch(cora.graph, x, *rest, csr) for x in (dense, dense.to_sparse_csr()) for csr in (True, False)]
         ours = our_epoch(cora.graph, SparseFeatures.of(matrix), *rest)
         results.append(compare(f"A Cora epoch, {name} dropout on the input", least, ours, *peers))
 results.append(

@@ -26,7 +26,7 @@ def ours(path):
 
 
 def with_pandas(path, text):
-    frame = pd.read_csv(path)
+    frame = pd.read_csv(path, engine="pyarrow")
     if text:
         sources, targets = np.split(pd.factorize(pd.concat([frame.source, frame.target]))[0], 2)
     else:

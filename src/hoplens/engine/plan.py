@@ -124,7 +124,7 @@ class Plan:
             self._tasks = direct_tasks(csr.offsets, row_bytes, width - span, work.threads)
         no_stage = nothing.reshape(0, width)
         self._stage = partial(thread_scratch, (work.senders, 2 * half), dtype) if staging else lambda: no_stage
-        if (key := (variant, dtype, self._fixed[2].dtype)) not in _kernels:
+        if (key := (variant, dtype, np.result_type(self._fixed[2]))) not in _kernels:
             board, table = np.zeros(1, np.int64), self._tasks.table
             arguments = board, board, 0, 0, 0, no_stage, 0, table, *self._fixed, no_stage, no_stage, 0.0, no_stage
             _kernels[key] = round_kernel(variant).unchecked_for(*arguments)
