@@ -125,9 +125,9 @@ def _loadings(x: Matrix, coordinates: Matrix) -> Matrix | None:
     loadings = np.linalg.lstsq(values, places, rcond=1e-10)[0]
     unexplained = np.square(places - values @ loadings).sum(axis=0) / np.maximum(np.square(places).sum(axis=0), 1e-300)
     if is_place:
-        return loadings * (unexplained < 1e-6) if (unexplained < 1e-6).any() else None
+        return np.where(unexplained < 1e-6, loadings, 0) if (unexplained < 1e-6).any() else None
     if (unexplained < 0.01).any():
-        return loadings * (unexplained < 0.01)
+        return np.where(unexplained < 0.01, loadings, 0)
     if unexplained.min() < 0.5 * (1 - x.shape[1] / len(values)):
         raise NoChoice("the graph's points seem to be made from these values, by steps that cannot be repeated here")
     return None

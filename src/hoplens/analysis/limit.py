@@ -59,7 +59,7 @@ def _closed_form(graph: Graph, x: Matrix, aggregate: Aggregate) -> Limit:
     shares = (weights if root is None else root) / np.bincount(groups, weights)[groups]
     # Measured from one value of each component, a constant column stays exact.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
-    table = x[firsts].astype(np.float64) * (root is None)
+    table = x[firsts].astype(np.float64) if root is None else np.zeros((len(firsts), x.shape[1]))
 
     def partial_sums(part: slice) -> tuple[Any, Matrix]:
         present, local = np.unique(groups[part], return_inverse=True)

@@ -156,7 +156,7 @@ def explain(
     features = features_of(graph, x, form="given")
     graph, x = features.graph, features.values
     place = _column_place(column, x.shape[1], features.names)
-    near = neighbourhood(graph, _row_of(graph, node), rounds, whole_rim=rule.aggregate.is_symmetric)
+    near = neighbourhood(graph, _row_of(graph, node), rounds, keep_degrees=rule.aggregate.is_symmetric)
     inside = near.hops <= rounds
     values = np.zeros((len(near.rows), 1), working_type(x.dtype))
     values[inside] = as_array(x[:, place : place + 1][near.rows[inside]])
@@ -168,16 +168,16 @@ def explain(
 
 
 def influence_vector(graph: Graph, row: int, rounds: int, rule: Rule) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    """The rows that reach `row`, and the weight of each: rounds along the turned edges, from that node alone."""
+    """The rows that reach `row`, and the weight of each: rounds along the reversed edges, from that node alone."""
     if not rule.aggregate.is_linear:
         raise InputError(f"{rule.aggregate.name!r} is not a weighted sum, so no node has a fixed weight in it")
-    near = neighbourhood(graph, row, rounds, whole_rim=rule.aggregate.is_symmetric)
+    near = neighbourhood(graph, row, rounds, keep_degrees=rule.aggregate.is_symmetric)
     start = np.zeros((len(near.rows), 1))
     start[near.centre] = 1
     csr = near.graph.csr
-    turned_csr = listed_csr(len(start), csr.receivers(), csr.senders, csr.weights, 0.0)
-    turned = operator_of(near.graph, rule.aggregate, rule.include_self).transposed(turned_csr)
-    weights, plan = start, plan_for(turned, start, restarts=rule.start_share > 0)
+    reverse = listed_csr(len(start), csr.receivers(), csr.senders, csr.weights, 0.0)
+    transpose = operator_of(near.graph, rule.aggregate, rule.include_self).transposed(reverse)
+    weights, plan = start, plan_for(transpose, start, restarts=rule.start_share > 0)
     for _ in range(rounds):
         weights, before = np.empty_like(start), weights
         plan.run(before, weights, start, rule.start_share)

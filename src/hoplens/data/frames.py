@@ -118,20 +118,20 @@ class PandasFrame(Frame):
         is_default = has_default_index(self.table)
         own = as_ids(index.to_numpy(), "the index")
         fits = _are_row_numbers(graph, len(own)) if is_default else (nodes.find(own[:1000]) >= 0).any()
-        rivals = [
+        candidates = [
             i
             for i, name in enumerate(self.names)
             if self._dtypes[i].kind in "iuO" and (not fits or is_id_name(name) or (i == 0 and is_default))
         ]
-        if not rivals:
+        if not candidates:
             return None
 
         def ids_of(i: int, rows: slice) -> Ids | None:
-            return self.ids_in(rivals[i - 1], rows) if i else own if fits else None
+            return self.ids_in(candidates[i - 1], rows) if i else own if fits else None
 
-        names = ["", *(self.names[i] for i in rivals)]
+        names = ["", *(self.names[i] for i in candidates)]
         found = choose_id_column(nodes, names, ids_of, "Use set_index on the column of ids, or name the index")
-        return rivals[found - 1] if found else None
+        return candidates[found - 1] if found else None
 
 
 def has_default_index(table: Any) -> bool:

@@ -80,14 +80,14 @@ class Operator:
         weights = np.append(self.own[row if len(self.own) > 1 else 0], weights)
         return np.append(row, senders)[weights > 0], weights[weights > 0]
 
-    def transposed(self, turned: Csr) -> Operator:
-        """The transpose of a linear round, given the CSR of the turned edges. A gap counts as 0."""
+    def transposed(self, reverse: Csr) -> Operator:
+        """The transpose of a linear round, given the CSR of the reversed edges. A gap counts as 0."""
         share = _reciprocal(self.divisor)
         if self.scale is not None:
             divisor = np.where(self.scale > 0, self.divisor, np.inf)
-            return Operator(turned, SUM, self.own, divisor, share, two_sets=self.two_sets)
-        own, divisor = self.own if self.two_sets else self.own * share, np.ones(len(turned.offsets) - 1)
-        return Operator(turned, SUM, own, divisor, None if (share == 1).all() else share, two_sets=self.two_sets)
+            return Operator(reverse, SUM, self.own, divisor, share, two_sets=self.two_sets)
+        own, divisor = self.own if self.two_sets else self.own * share, np.ones(len(reverse.offsets) - 1)
+        return Operator(reverse, SUM, own, divisor, None if (share == 1).all() else share, two_sets=self.two_sets)
 
     def coefficients(self) -> tuple[Vector, Vector]:
         """For a linear aggregate: what each entry's value, and each node's own, is multiplied by."""

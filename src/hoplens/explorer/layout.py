@@ -86,8 +86,10 @@ def _forces(matrix: Any, rng: np.random.Generator) -> Points:
 
 
 def _ring(count: int) -> Points:
+    if count == 1:
+        return np.zeros((1, 2))
     angles = np.arange(count) * 2 * np.pi / count
-    return np.column_stack([np.cos(angles), np.sin(angles)]) * (count / 6 + 0.15) * (count > 1)
+    return np.column_stack([np.cos(angles), np.sin(angles)]) * (count / 6 + 0.15)
 
 
 def layout(graph: Graph) -> Points:

@@ -22,6 +22,10 @@ _RANGE = 1 << 18  # keys merged at a time, on average
 _MOST_RANGE_BITS = 12
 
 
+def entries_per_edge(directed: bool) -> int:
+    return 1 if directed else 2
+
+
 class Csr(NamedTuple):
     """Row v lists, in ascending order, the nodes that v receives from. Loops are kept apart."""
 
@@ -65,8 +69,9 @@ class Keying(NamedTuple):
     @staticmethod
     def of(num_nodes: int, edges: int, weighted: bool, directed: bool) -> Keying:
         node_bits = max(num_nodes - 1, 1).bit_length()
-        range_bits = min((edges * (2 - directed) // _RANGE).bit_length(), _MOST_RANGE_BITS)
-        row_bits, low_bits = max(node_bits - range_bits, 0), node_bits + weighted
+        range_bits = min((edges * entries_per_edge(directed) // _RANGE).bit_length(), _MOST_RANGE_BITS)
+        row_bits = max(node_bits - range_bits, 0)
+        low_bits = node_bits + 1 if weighted else node_bits
         if range_bits and 32 < row_bits + low_bits <= 34:  # 32-bit keys sort three times as fast
             row_bits = 32 - low_bits
         return Keying((max(num_nodes - 1, 0) >> row_bits) + 1, row_bits, low_bits, weighted, directed)
@@ -120,9 +125,9 @@ def _deal(
 
 def deal(keying: Keying, sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any] | None) -> Run:
     """The keys of some edges, whose ends are row numbers."""
-    sides = 2 - keying.directed
+    sides = entries_per_edge(keying.directed)
     keys = np.empty(sides * len(sources), keying.dtype)
-    run = Run(keys, np.empty(len(keys) * keying.weighted), np.zeros(keying.ranges + 2, np.int64))
+    run = Run(keys, np.empty(len(keys) if keying.weighted else 0), np.zeros(keying.ranges + 2, np.int64))
     ends = np.ascontiguousarray(sources, np.int32), np.ascontiguousarray(targets, np.int32)
     weights = run.weights[:0] if weights is None else np.ascontiguousarray(weights)
     _deal(*ends, weights, keying.row_bits, keying.low_bits, sides, run.cuts, run.keys, run.weights)
@@ -164,7 +169,8 @@ def merge(keying: Keying, index: int, keys: NDArray[Any], weights: NDArray[np.fl
     else:
         keys.sort()
         keys = keys if (first := _firsts(keys)).all() else keys[first]
-    bits, low = keying.low_bits - keying.weighted, index << keying.row_bits
+    bits = keying.low_bits - 1 if keying.weighted else keying.low_bits
+    low = index << keying.row_bits
     rows = keys >> bits
     senders = (keys & ((1 << bits) - 1)).astype(np.int32)
     lengths = np.diff(rows.searchsorted(np.arange(int(rows[-1]) + 2 if len(rows) else 0, dtype=rows.dtype)))

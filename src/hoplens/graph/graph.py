@@ -103,7 +103,7 @@ class Graph:
             matrix: entry [a, b] is the weight of the edge a -> b.
             nodes: the ids of its rows; by default 0..n-1.
             directed: whether edges keep their directions. By default only with rows="receivers".
-            rows: "receivers" turns the edges round, so that row i lists whom i hears. A round without self is then
+            rows: "receivers" reverses the edges, so that row i lists whom i hears. A round without self is then
                 the row-normalised `W @ x` of scikit-learn, scanpy and libpysal, without W's diagonal.
 
         Returns:
@@ -187,7 +187,7 @@ class Graph:
 
     @cached_property
     def transpose(self) -> Graph:
-        """The graph with each edge turned round."""
+        """The graph with each edge reversed."""
         if not self.directed:
             return self
         csr = build_csr(self.num_nodes, self.csr.receivers(), self.csr.senders, self.csr.weights, True)

@@ -78,14 +78,14 @@ def distinct(*columns: Ids) -> Ids:
             return np.fromiter(found, object)
     if sum(map(len, columns)) <= _STEP // 16:
         return _sorted_unique(np.concatenate(columns, dtype=np.int64))
-    pieces = [column[part] for column in columns for part in spans(len(column), _STEP)]
-    lows, highs = zip(*parallel_map(lambda piece: (int(piece.min()), int(piece.max())), pieces), strict=True)
+    chunks = [column[part] for column in columns for part in spans(len(column), _STEP)]
+    lows, highs = zip(*parallel_map(lambda chunk: (int(chunk.min()), int(chunk.max())), chunks), strict=True)
     low, high = min(lows), max(highs)
     if _is_compact(low, high, sum(map(len, columns))):
         seen = np.zeros(high - low + 1, bool)
-        parallel_map(lambda piece: _mark(np.ascontiguousarray(piece), low, seen), pieces)
+        parallel_map(lambda chunk: _mark(np.ascontiguousarray(chunk), low, seen), chunks)
         return np.flatnonzero(seen) + low
-    return _sorted_unique(np.concatenate(parallel_map(_sorted_unique, pieces), dtype=np.int64))
+    return _sorted_unique(np.concatenate(parallel_map(_sorted_unique, chunks), dtype=np.int64))
 
 
 def _sorted_unique(values: Ids) -> Ids:

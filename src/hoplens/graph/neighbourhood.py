@@ -38,18 +38,19 @@ def rings(csr: Csr, row: int, hops: int, most: float = np.inf) -> list[NDArray[n
     return found
 
 
-def neighbourhood(graph: Graph, row: int, hops: int, whole_rim: bool = False) -> Neighbourhood:
+def neighbourhood(graph: Graph, row: int, hops: int, keep_degrees: bool = False) -> Neighbourhood:
     """The nodes within `hops` of a node, and the edges into those that are nearer than that.
 
-    With `whole_rim` the farthest keep their incoming edges too, and so their degrees.
+    With `keep_degrees` the farthest keep their incoming edges too, and so their degrees.
     """
-    csr, reach = graph.csr, hops + whole_rim
+    csr = graph.csr
+    reach = hops + 1 if keep_degrees else hops
     found = rings(csr, row, reach)
     rows = np.concatenate(found)
     order = rows.argsort()
     rows, distance = rows[order], np.repeat(np.arange(len(found)), [len(ring) for ring in found])[order]
     entries = entries_of(csr, rows[distance < reach])
-    lengths = (csr.offsets[rows + 1] - csr.offsets[rows]) * (distance < reach)
+    lengths = np.where(distance < reach, csr.offsets[rows + 1] - csr.offsets[rows], 0)
     part = Csr(
         np.append(0, np.cumsum(lengths)),
         rows.searchsorted(csr.senders[entries]).astype(np.int32),

@@ -38,7 +38,7 @@ class Report:
             (self.merged, "repeated edge", "merged (listed twice, or both ways)"),
             (self.loops, "loop", "found (a node counts itself once, loop or not)"),
             (self.zero_weights, "edge", "of weight zero left out"),
-            (self.isolated * (self.isolated > self.only_in_table), "node", "isolated"),
+            (self.isolated if self.isolated > self.only_in_table else 0, "node", "isolated"),
             (self.only_in_table, "id", f"only in the node table (kept, isolated): {self.examples_in_table}"),
             (self.only_in_edges, "id", f"only in the edges (values missing): {self.examples_in_edges}"),
             (self.missing_cells, "cell", "missing"),

@@ -1,4 +1,4 @@
-"""From batches of ids to numbered edges: in memory, or through a scratch file. A doubtful header is settled here."""
+"""From batches of ids to numbered edges: in memory, or through a scratch file. An uncertain header is settled here."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class EdgeStream(NamedTuple):
     batches: Iterator[EdgeBatch]
     name: str
     notes: Callable[[], Sequence[str]] = tuple  # complete once all batches are read
-    doubtful: bool = False  # the first edge may be a header
+    may_have_header: bool = False  # the first edge may be a header
     place_of: Callable[[str], str] = str  # where an id first stands
 
 
@@ -199,12 +199,12 @@ def header_note(name: str, cells: Any, is_header: bool, argument: str = "header"
 
 
 def collect(stream: EdgeStream, request: Request) -> EdgeSource:
-    """Number the edges of a stream. A doubtful first row is an edge if one of its cells is an id anywhere else."""
+    """Number the edges of a stream. A first row that may be a header is an edge if one of its cells is an id anywhere else."""
     text_ids = request.options.text_ids
     collector = _InMemory(stream, text_ids) if request.scratch is None else _Spilled(stream, text_ids, request.scratch)
     held = None
     for batch in stream.batches:
-        if stream.doubtful and held is None and len(batch.sources):
+        if stream.may_have_header and held is None and len(batch.sources):
             held, batch = batch.rows(slice(1)), batch.rows(slice(1, None))
         collector.add(batch)
     edges, notes = None, [f"{stream.name}: {note}" for note in stream.notes()]

@@ -66,8 +66,11 @@ class GCNConv(nn.Module):
         functional.check_aggregate(aggregate)
         if not normalize and (add_self_loops or aggregate == "mean"):
             raise InputError("normalize=False sums the neighbours alone: it takes no self-loops, and no 'mean'")
-        self.in_channels, self.out_channels, self.improved, self.cached = in_channels, out_channels, improved, cached
-        self.add_self_loops, self.normalize = normalize if add_self_loops is None else add_self_loops, normalize
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.improved = improved
+        self.cached = cached
+        self.normalize = normalize
+        self.add_self_loops = normalize if add_self_loops is None else add_self_loops
         self.aggregate: Linear = aggregate if normalize else "sum"
         self.flow = options.get("flow", "source_to_target")
         self.lin = _Linear(in_channels, out_channels, False) if in_channels > 0 else _LazyLinear(out_channels, False)
@@ -90,19 +93,19 @@ class GCNConv(nn.Module):
                 "GCNConv takes an edge index or a Graph, not a sparse matrix; PyG's own does, under `accelerate`"
             )
         is_graph = isinstance(edge_index, Graph)
-        own = self.add_self_loops * (2.0 if self.improved and (is_graph or edge_weight is not None) else 1.0)
+        own = 2.0 if self.improved and (is_graph or edge_weight is not None) else 1.0
         if self.flow == "target_to_source":
             edge_index = edge_index.transpose if isinstance(edge_index, Graph) else edge_index.flip(0)
         if edge_weight is not None and edge_weight.dim() == 2 and edge_weight.shape[1] == 1:
             edge_weight = edge_weight[:, 0]
 
         def passed(h: Tensor) -> Tensor:
-            return functional.aggregate(h, edge_index, edge_weight, aggregate=self.aggregate, own_weight=own)
+            return functional.aggregate(h, edge_index, edge_weight, aggregate=self.aggregate, own_weight=own, include_self=self.add_self_loops)
 
         # The round and the product commute, so pass the messages on whichever side costs less.
         if isinstance(x, Tensor) and x.layout == torch.strided and type(self.lin) is _Linear:
-            spared = torch.is_grad_enabled() and not x.requires_grad  # then no backward round is needed
-            if x.shape[-1] <= self.out_channels * (1 + spared):
+            spares_backward = torch.is_grad_enabled() and not x.requires_grad
+            if x.shape[-1] <= self.out_channels * (2 if spares_backward else 1):
                 return linear(passed(x), self.lin.weight, self.bias)
         out = passed(x.times(self.lin.weight) if isinstance(x, SparseFeatures) else self.lin(x))
         return out if self.bias is None else out + self.bias

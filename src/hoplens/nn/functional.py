@@ -123,10 +123,10 @@ def _weighted_step(senders: int, edge_index: Tensor, weight: Tensor, kind: Aggre
     sources, targets = edge_index.to(torch.int64, copy=True)  # the backward pass reads them
     if own:
         is_loop = sources == targets
-        owns, weight = owns.index_put((torch.where(is_loop, sources, rows),), weight), weight * ~is_loop[:, None]
+        owns, weight = owns.index_put((torch.where(is_loop, sources, rows),), weight), weight.masked_fill(is_loop[:, None], 0)
     degree = owns[:rows].index_add(0, targets, weight)[:, :, None]
     safe = torch.where(degree > 0, degree, 1)
-    scale = safe.rsqrt() * (degree > 0) if kind.is_symmetric else 1 / safe
+    scale = torch.where(degree > 0, safe.rsqrt(), 0) if kind.is_symmetric else 1 / safe
 
     def step(h: Tensor) -> Tensor:
         h = h.unflatten(1, (heads, h.shape[1] // heads))

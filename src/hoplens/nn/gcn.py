@@ -91,13 +91,12 @@ class GCN(nn.Module):
         super().__init__()
         functional.check_aggregate(aggregate)
         layers, hidden = whole_number(layers, "layers"), whole_number(hidden, "hidden", least=1)
-        self.dropout, self.input_dropout = dropout, dropout if input_dropout is None else input_dropout
-        self.residual, self.pair_norm, self.drop_edge, self.jumping_knowledge = (
-            residual,
-            pair_norm,
-            drop_edge,
-            jumping_knowledge,
-        )
+        self.dropout = dropout
+        self.input_dropout = dropout if input_dropout is None else input_dropout
+        self.residual = residual
+        self.pair_norm = pair_norm
+        self.drop_edge = drop_edge
+        self.jumping_knowledge = jumping_knowledge
         shares = {
             "dropout": dropout,
             "input_dropout": self.input_dropout,
@@ -131,8 +130,11 @@ class GCN(nn.Module):
             x = SparseFeatures.of(x, like.device)
         if self.training and self.drop_edge:
             graph, edge_weight = drop_edges(graph, edge_weight, self.drop_edge, like)
-        rate = self.dropout * self.training
-        h, start, before, states = drop(x, self.input_dropout * self.training), [], None, []
+        rate = self.dropout if self.training else 0.0
+        h = drop(x, self.input_dropout if self.training else 0.0)
+        start: list[Tensor] = []  # what a GCNII's layers restart from
+        before = None  # the state that a residual adds
+        states = []
         if self.first is not None:
             before = linear(h, self.first.weight, self.first.bias).relu()
             h, start = drop(before, rate), [before]

@@ -15,7 +15,7 @@ class SparseFeatures(NamedTuple):
     """A matrix with the layout of its transpose, which every backward pass needs."""
 
     matrix: Tensor
-    turned: Tensor  # its values are the places of the transpose's entries among `values`
+    transpose: Tensor  # its values are the places of the transpose's entries among `values`
     values: Tensor
 
     @staticmethod
@@ -54,8 +54,8 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        values = ctx.x.values.index_select(0, ctx.x.turned.values()).to(grad.dtype)
-        return (_with_values(ctx.x.turned, values) @ grad.contiguous()).t(), None
+        values = ctx.x.values.index_select(0, ctx.x.transpose.values()).to(grad.dtype)
+        return (_with_values(ctx.x.transpose, values) @ grad.contiguous()).t(), None
 
 
 def linear(x: Tensor | SparseFeatures, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -90,7 +90,8 @@ def _open_slabs(columns: int, done: Sequence[Slab], width: int) -> list[Slab]:
 
 def _require_disk(job: Job, folder: Path, slabs: Sequence[Slab], suffix: str) -> None:
     cells, itemsize = result_rows(job) * len(job.kept), working_type(job.x.dtype).itemsize
-    results = (job.x.shape[1] + (suffix != ".npy")) * _BYTES_PER_CELL.get(suffix, itemsize)
+    columns = job.x.shape[1] if suffix == ".npy" else job.x.shape[1] + 1  # with the ids
+    results = columns * _BYTES_PER_CELL.get(suffix, itemsize)
     require_disk(folder, cells * (itemsize * sum(slab.stop - slab.first for slab in slabs) + results), "this run")
 
 

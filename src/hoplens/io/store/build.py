@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.graph.csr import Keying, Rows, RowTotals, deal, merge
+from hoplens.graph.csr import Keying, Rows, RowTotals, deal, entries_per_edge, merge
 from hoplens.graph.edges import EdgeChunk, without_zero_weights
 from hoplens.io.store.file import StoreWriter
 from hoplens.io.store.streamed import BYTES_PER_NODE, CHUNK_EDGES, WORKING_BYTES, StreamedEdges
@@ -55,10 +55,12 @@ def _read(file: IO[bytes], places: NDArray[np.int64], dtype: Any) -> NDArray[Any
 def build_store(file: IO[bytes], edges: StreamedEdges, directed: bool, budget: Budget, folder: Path) -> None:
     """Write the store of some edges, with scratch files in `folder`."""
     keying = Keying.of(edges.num_nodes, edges.total, edges.weighted, directed)
-    entries, held = edges.total * (2 - directed), WORKING_BYTES + BYTES_PER_NODE * edges.num_nodes
+    entries = edges.total * entries_per_edge(directed)
+    weight_bytes = 8 if edges.weighted else 0
+    held = WORKING_BYTES + BYTES_PER_NODE * edges.num_nodes
     budget.require(held, f"storing {edges.num_nodes:,} nodes")
-    scratch = entries * (np.dtype(keying.dtype).itemsize + 16 * edges.weighted)
-    require_disk(folder, scratch + entries * (4 + 8 * edges.weighted) + 24 * edges.num_nodes, "the conversion")
+    scratch = entries * (np.dtype(keying.dtype).itemsize + 2 * weight_bytes)
+    require_disk(folder, scratch + entries * (4 + weight_bytes) + 24 * edges.num_nodes, "the conversion")
     run_size = min(max((budget.room - held) // _BYTES_PER_EDGE, CHUNK_EDGES), _MOST_RUN)
 
     with ExitStack() as stack:
@@ -109,5 +111,5 @@ def build_store(file: IO[bytes], edges: StreamedEdges, directed: bool, budget: B
             writer.section("weights", (np.frombuffer(block) for block in iter(lambda: merged.read(1 << 23), b"")))
     offsets = totals.offsets()
     isolated = int(np.count_nonzero((offsets[1:] == offsets[:-1]) & ~sends))
-    report = edges.report.built(listed, kept, loops, int(offsets[-1]) // (2 - directed), isolated)
+    report = edges.report.built(listed, kept, loops, int(offsets[-1]) // entries_per_edge(directed), isolated)
     writer.finish(offsets, totals.own, edges.id_column(), directed, report)

@@ -58,11 +58,11 @@ class StoreWriter:
         self._file, self._sections = file, dict[str, Any]()
         file.write(bytes(_HEAD.size))
 
-    def section(self, name: str, pieces: Iterable[NDArray[Any]]) -> None:
+    def section(self, name: str, chunks: Iterable[NDArray[Any]]) -> None:
         self._file.write(bytes(-self._file.tell() % _PAGE))
         start, size, checks = self._file.tell(), 0, list[int]()
-        for piece in pieces:
-            data = np.ascontiguousarray(piece, _TYPES[name]).view(np.uint8).data
+        for chunk in chunks:
+            data = np.ascontiguousarray(chunk, _TYPES[name]).view(np.uint8).data
             while len(data):
                 part, data = data[: _BLOCK - size % _BLOCK], data[_BLOCK - size % _BLOCK :]
                 checks.append(zlib.crc32(part, checks.pop() if size % _BLOCK else 0))
@@ -93,15 +93,15 @@ class StoreWriter:
 
 
 def write_graph(file: IO[bytes], graph: Graph, with_ids: bool = True) -> None:
-    def pieces(entries: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    def chunks(entries: NDArray[Any]) -> Iterator[NDArray[Any]]:
         for part in spans(len(entries), _BLOCK // entries.itemsize):
             yield entries[part]
             release(entries)
 
     writer = StoreWriter(file)
-    writer.section("senders", pieces(graph.csr.senders))
+    writer.section("senders", chunks(graph.csr.senders))
     if graph.csr.weights is not None:
-        writer.section("weights", pieces(graph.csr.weights))
+        writer.section("weights", chunks(graph.csr.weights))
     ids = None if not with_ids else graph.id_column() if isinstance(graph, StoredGraph) else graph.ids
     writer.finish(graph.csr.offsets, graph.csr.own, ids, graph.directed, graph.report)
 

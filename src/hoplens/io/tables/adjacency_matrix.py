@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
     @property
     def size(self) -> int:
-        return self.width - self.has_side
+        return self.width - 1 if self.has_side else self.width
 
     def names_agree(self, side: Sequence[str]) -> bool:
         return self.top is not None and {_plain_name(name) for name in side} <= set(map(_plain_name, self.top))
@@ -108,7 +108,8 @@ def read_matrix_table(table: Table, layout: Layout, options: ReadOptions) -> Con
     cells: list[str] = []
     lines: list[int] = []
     end = [Line(0, [])]
-    for number, row in chain(islice(table.all_lines(), layout.titles + (layout.top is not None), None), end):
+    above = layout.titles if layout.top is None else layout.titles + 1
+    for number, row in chain(islice(table.all_lines(), above, None), end):
         if not row or len(cells) > _CELLS_AT_ONCE:
             weights.append(_entries(table, cells, lines))
             cells, lines = [], []

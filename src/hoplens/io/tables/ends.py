@@ -148,7 +148,7 @@ def _sample(table: Table, places: Sequence[int], spread: bool) -> tuple[list[_Co
             sample += cell_texts(batch.columns[place].take(from_numpy(rows)))
         while len(cells[0]) > _SPREAD_ROWS:
             cells, stride = [sample[::2] for sample in cells], 2 * stride
-    skipped = 1 if table.doubtful and len(cells[0]) > 2 else 0
+    skipped = 1 if table.may_have_header and len(cells[0]) > 2 else 0
     names = [table.names[place] if table.has_header else "" for place in places]
     return [_Column(*parts) for parts in zip(places, names, (c[skipped:] for c in cells), strict=True)], is_whole
 

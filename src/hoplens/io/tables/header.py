@@ -61,7 +61,7 @@ class Start(NamedTuple):
     line: int  # the first line of the rows, from 0
     names: Row | None
     notes: tuple[str, ...] = ()
-    doubtful: bool = False  # the first row may be a header: only the ids of the whole input can tell
+    may_have_header: bool = False  # the first row may be a header: only the ids of the whole input can tell
 
 
 def _is_title(row: Row, below: Sequence[Row], width: int, spaced: bool, known: Callable[[str], bool]) -> bool:
@@ -147,5 +147,5 @@ def find_start(lines: Sequence[str], dialect: Dialect, expect: Expectation) -> S
             return Start(i, names, titles(i))
         if guess if expect.header is None else expect.header:
             return Start(i + 1, row, titles(i))
-        return Start(i, None, titles(i), doubtful=guess is None and expect.header is None)
+        return Start(i, None, titles(i), may_have_header=guess is None and expect.header is None)
     return Start(len(lines), None)

@@ -191,7 +191,7 @@ def _labels(columns: Columns, i: int, options: ReadOptions) -> NDArray[Any] | No
 def node_table(table: Table, options: ReadOptions, nodes: Nodes, with_features: bool) -> NodeTable:
     """Read a table for these nodes. Without `with_features` it gives only ids, labels and the split."""
     columns, notes = Columns.of(table), []
-    if table.doubtful:  # its first cell is no id of the edges
+    if table.may_have_header:  # its first cell is no id of the edges
         columns = columns.with_first_row_as_header()
         notes.append(header_note(table.name, table.names, True, "nodes_header"))
     id_at = _id_column(columns, options, nodes)

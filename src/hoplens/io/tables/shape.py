@@ -67,8 +67,8 @@ def _is_matrix(table: Table, layout: Layout, options: ReadOptions) -> bool:
     block, is_whole = layout.block, table.head.is_whole
     may_be_square = len(block) == layout.size if is_whole else len(block) < layout.size
     # As edges, the first columns of a matrix would give the same few nodes over and over.
-    would_be_ends = block[:, : 1 if layout.has_side else 2]
-    is_mostly_zero = (would_be_ends == 0).mean() >= 0.5 and (block[:, 2 - layout.has_side :] == 0).any()
+    ends = 1 if layout.has_side else 2
+    is_mostly_zero = (block[:, :ends] == 0).mean() >= 0.5 and (block[:, ends:] == 0).any()
     is_binary = np.isin(block, (0, 1)).all() and (block == 0).any()
     if may_be_square and layout.size > 2:
         corner = block[:, : len(block)]

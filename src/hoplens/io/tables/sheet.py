@@ -158,7 +158,7 @@ def read(source: Source, expect: Expectation) -> Table:
         batches,
         lines=lambda: (Line(i + 1, [_text(cell) for cell in rows[i]]) for i in kept),
         has_header=bool(start.names),
-        doubtful=start.doubtful,
+        may_have_header=start.may_have_header,
         notation=Notation(decimal_mark(written)),
         notes=notes,
     )

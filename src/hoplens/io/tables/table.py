@@ -52,7 +52,7 @@ class Table:
     # Every row that is no comment and not empty, with any title and header, for a table that may be no list of records.
     lines: Callable[[], Iterator[Line]] | None = None
     has_header: bool = True
-    doubtful: bool = False  # the first row may be a header
+    may_have_header: bool = False  # the first row may be a header
     index: int | None = None  # the column that pandas has marked as its index
     has_row_numbers: bool = False  # pandas has marked the rows' numbers as its index
     bipartite: bool = False  # as the file declares

@@ -72,7 +72,7 @@ def read(source: Source, expect: Expectation) -> Table:
         batches,
         lines=partial(_lines, source, dialect),
         has_header=bool(start.names),
-        doubtful=start.doubtful,
+        may_have_header=start.may_have_header,
         bipartite=bool(konect and konect[1] == "bip"),
         notation=Notation(dialect.decimal, semicolons=dialect.separator == ";"),
         notes=notes,
