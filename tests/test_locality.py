@@ -1,3 +1,4 @@
+from hoplens.graph.graph import derived
 import numpy as np
 import pytest
 
@@ -21,7 +22,7 @@ def small_caches(monkeypatch):
 
 
 def visits(graph):
-    return graph.derived("locality", None).visits(1, 1, None)
+    return derived(graph, "locality", None).visits(1, 1, None)
 
 
 @pytest.mark.parametrize("rounds", [5, 6, 7])

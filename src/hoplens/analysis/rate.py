@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hoplens.graph.graph import derived
 import numpy as np
 
 from hoplens.analysis.limit import node_weights
@@ -27,7 +28,7 @@ def rate(graph: Graph) -> float | None:
     graph = as_graph(graph)
     if graph.directed:
         return None
-    return graph.derived("rate", lambda: _lanczos(graph)) if graph.num_edges else 0.0
+    return derived(graph, "rate", lambda: _lanczos(graph)) if graph.num_edges else 0.0
 
 
 def _lanczos(graph: Graph) -> float:

@@ -5,6 +5,7 @@ Each node adds its neighbours in the same order as before, so the results keep t
 
 from __future__ import annotations
 
+from hoplens.graph.graph import derived
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +69,7 @@ class Locality:
 
 def locality_of(graph: Graph) -> Locality | None:
     """The one that all operators of a graph share; None for a graph from `in_own_order`."""
-    return graph.derived("locality", lambda: Locality(graph.csr))
+    return derived(graph, "locality", lambda: Locality(graph.csr))
 
 
 def in_own_order(graph: Graph) -> Graph:
@@ -76,10 +77,10 @@ def in_own_order(graph: Graph) -> Graph:
 
     def make() -> Graph:
         plain = Graph(graph.csr, lambda: graph.ids, graph.directed, graph.report)
-        plain.derived("locality", lambda: None)
+        derived(plain, "locality", lambda: None)
         return plain
 
-    return graph.derived("in its own order", make)
+    return derived(graph, "in its own order", make)
 
 
 def _has_clusters(csr: Csr, rng: np.random.Generator) -> bool:

@@ -12,6 +12,7 @@ that v receives. A node with nothing to aggregate has the divisor 0, and so a mi
 
 from __future__ import annotations
 
+from hoplens.graph.graph import derived
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -135,4 +136,4 @@ def operator_of(graph: Graph, aggregate: Aggregate, include_self: bool = True) -
         operator.locality = locality_of(graph)
         return operator
 
-    return graph.derived((aggregate.name, include_self), make)
+    return derived(graph, (aggregate.name, include_self), make)

@@ -40,7 +40,7 @@ class Graph:
     directed: bool
     num_nodes: int
     report: Report
-    serial: int  # stands for the graph where only numbers can pass, as in a compiled torch model
+    _serial: int
     _ids: Ids | Callable[[], Ids] | None
     _derived: dict[Hashable, Any]
 
@@ -56,13 +56,7 @@ class Graph:
 
     def _begin(self, num_nodes: int, ids: Ids | Callable[[], Ids] | None, directed: bool, report: Report) -> None:
         vars(self).update(num_nodes=num_nodes, _ids=ids, directed=directed, report=report, _derived={})
-        _living[vars(self).setdefault("serial", next(_serials))] = self
-
-    @staticmethod
-    def by_serial(serial: int) -> Graph:
-        if serial not in _living:
-            raise InputError("the Graph no longer exists; keep a reference to it until the backward pass is done")
-        return _living[serial]
+        _living[vars(self).setdefault("_serial", next(_serials))] = self
 
     def __setattr__(self, name: str, value: Any = None) -> NoReturn:
         raise AttributeError(f"a Graph is immutable, so {name!r} cannot change")
@@ -198,7 +192,7 @@ class Graph:
         wanted = as_ids(ids)
         if self._ids is None and wanted.dtype != object:
             return np.where((wanted >= 0) & (wanted < self.num_nodes), wanted, -1).astype(np.int32)
-        return self.derived("finder", lambda: Finder(self.ids))(wanted)
+        return derived(self, "finder", lambda: Finder(self.ids))(wanted)
 
     def ids_at(self, rows: NDArray[Any]) -> Ids:
         """ids[rows]."""
@@ -211,13 +205,6 @@ class Graph:
             hint = f"; its ids are like {shown(self.ids[0])}" if self.num_nodes else ""
             raise InputError(f"the graph has no node {shown(node)}{hint}")
         return row
-
-    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
-        """What `make` returns, computed once for this graph and key."""
-        try:
-            return self._derived[key]
-        except KeyError:
-            return self._derived.setdefault(key, make())
 
     def to_scipy(self) -> Any:
         """A SciPy CSR array: entry [a, b] is the weight of a -> b. The diagonal holds weighted loops."""
@@ -238,6 +225,25 @@ class Graph:
         return np.stack([self.csr.senders, self.csr.receivers()], dtype=np.int64)
 
 
+def derived(graph: Graph, key: Hashable, make: Callable[[], T]) -> T:
+    """What `make` returns, computed once for this graph and key."""
+    try:
+        return graph._derived[key]
+    except KeyError:
+        return graph._derived.setdefault(key, make())
+
+
+def serial_of(graph: Graph) -> int:
+    """A number that stands for the graph where only numbers can pass, as in a compiled torch model."""
+    return graph._serial
+
+
+def by_serial(serial: int) -> Graph:
+    if serial not in _living:
+        raise InputError("the Graph no longer exists; keep a reference to it while a compiled model uses it")
+    return _living[serial]
+
+
 def build(edges: Edges, directed: bool) -> Graph:
     """The graph of numbered edges, with its report."""
     sources, targets, weights = without_zero_weights(edges.sources, edges.targets, edges.weights)
@@ -250,12 +256,12 @@ def build(edges: Edges, directed: bool) -> Graph:
 def with_points(graph: Graph, points: Points) -> Graph:
     """Note what a new graph was made from. Neighbours that chose each other are no repeats in the input."""
     graph = Graph(graph.csr, graph._ids, graph.directed, graph.report.adding(merged=0))
-    graph.derived("points", lambda: points)
+    derived(graph, "points", lambda: points)
     return graph
 
 
 def points_of(graph: Graph) -> Points | None:
-    return graph.derived("points", lambda: None)
+    return derived(graph, "points", lambda: None)
 
 
 def require_graph(graph: Any) -> None:

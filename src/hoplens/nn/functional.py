@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hoplens.graph.graph import serial_of
 from collections.abc import Callable
 from typing import Literal
 
@@ -100,7 +101,7 @@ def _step(x: Tensor, graph: Graph | Tensor, weight: Tensor | None, kind: Aggrega
     if isinstance(graph, Graph):
         if not len(x) == rows == graph.num_nodes:
             raise InputError(f"x must have {graph.num_nodes} rows, one for each node; received {len(x)}")
-        ticket = wire_graph(x.detach(), graph.serial, kind.name, own)
+        ticket = wire_graph(x.detach(), serial_of(graph), kind.name, own)
     else:
         check_edge_index(graph)
         if weight is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hoplens.graph.graph import derived
 import math
 from itertools import pairwise
 from typing import Any
@@ -43,7 +44,7 @@ def pair_norm(h: Tensor) -> Tensor:
 def drop_edges(graph: Graph | Tensor, weight: Tensor | None, rate: float, like: Tensor) -> tuple[Tensor, Tensor | None]:
     """A random share of the edges, from Rong et al. 2020. The two directions of an edge go together."""
     if isinstance(graph, Graph):
-        index, values = graph.derived("edge index", lambda: graph.to_edge_index(weights=True))  # type: ignore[union-attr]
+        index, values = derived(graph, "edge index", lambda: graph.to_edge_index(weights=True))  # type: ignore[union-attr]
         weight = torch.from_numpy(values).to(like) if graph.weighted else None
         graph = torch.from_numpy(index).to(like.device)
     draws = torch.rand(2, int(graph.max()) + 1 if graph.numel() else 0, dtype=torch.float64, device=graph.device)

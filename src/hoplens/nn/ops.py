@@ -9,6 +9,8 @@ its first call, and gives wrong results under `torch.func`.
 
 from __future__ import annotations
 
+from hoplens.graph.graph import by_serial
+from hoplens.graph.graph import derived
 from collections.abc import Callable
 from typing import Any
 
@@ -57,9 +59,9 @@ def wire(edge_index: Tensor, weight: Tensor | None, *layout: Any) -> Tensor:
 @define("Tensor like, SymInt serial, str aggregate, float own", _any_ticket)
 def wire_graph(like: Tensor, serial: int, aggregate: str, own: float) -> Tensor:
     """`like` keeps a compiler from taking the ticket for a constant."""
-    graph = Graph.by_serial(serial)
+    graph = by_serial(serial)
     layout = Layout(graph.num_nodes, graph.num_nodes, aggregate, own)
-    return graph.derived(layout, lambda: GraphWiring(graph, layout)).ticket()
+    return derived(graph, layout, lambda: GraphWiring(graph, layout)).ticket()
 
 
 @define("Tensor weight", lambda weight: weight.new_empty(()))

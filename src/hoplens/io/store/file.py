@@ -171,7 +171,7 @@ class StoredGraph(Graph):
             return self
         graph = object.__new__(StoredGraph)  # opening the file again would check it again
         vars(graph).update(
-            {name: value for name, value in vars(self).items() if name != "serial"}, _arrays=self._arrays
+            {name: value for name, value in vars(self).items() if name != "_serial"}, _arrays=self._arrays
         )
         graph._begin(self.num_nodes, self._ids, self.directed, report)
         return graph
