@@ -10,12 +10,13 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 import torch
 import torch_geometric.nn as pyg
 from torch_geometric.utils import to_torch_csr_tensor
 
 from benchmarks import graphs
-from benchmarks.harness import finish, geometric_mean, heading, ms, race, row, target
+from benchmarks.harness import finish, geometric_mean, heading, ms, race, row, target, timed
 from hoplens.nn import accelerate
 
 HIDDEN, CLASSES = 64, 16
@@ -98,6 +99,8 @@ def compare(name, x, index):
     adjacency = to_torch_csr_tensor(index.flip(0), size=len(x))
     fastest = MODELS[name](x.shape[1], cached=True) if name in CACHING else theirs
     calls = {"ours": step(accelerate(copy.deepcopy(theirs)), x, index), "index": step(theirs, x, index)}
+    for _ in range(4):  # it compiles, and may reorder the graph
+        calls["ours"]()
     times = race(calls | {"csr": step(fastest, x, adjacency)}, lambda _, out: outputs.append(out), seconds=0.4)
     torch.testing.assert_close(*outputs[:2], rtol=1e-3, atol=1e-4 * float(outputs[1].abs().max()))
     return times
@@ -123,7 +126,8 @@ for graph in sys.argv[1:] or ["amazon_computers", "snap_twitter", "generated, 17
 heading("A step on batches of small generated graphs, ms", "Model", "Accelerated", "PyG", "Lead")
 small = []
 for name, make in MODELS.items():
-    ours, theirs = race({"ours": on_batches(accelerate(make(32))), "pyg": on_batches(make(32))}, seconds=0.5).values()
+    calls = on_batches(accelerate(make(32))), on_batches(make(32))
+    ours, theirs = np.median([[timed(call)[0] for call in calls] for _ in range(21)], axis=0)  # in turns
     small.append(theirs / ours)
     row(name, ms(ours / 20), ms(theirs / 20), f"{small[-1]:.2f}x")
 print()

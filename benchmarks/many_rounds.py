@@ -1,5 +1,7 @@
 """16 rounds on a graph's first use, reordering included; what deciding against it costs; and the memory limit."""
 
+from __future__ import annotations
+
 import time
 
 import numpy as np

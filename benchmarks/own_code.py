@@ -6,9 +6,9 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-import hoplens as hl
 from benchmarks import graphs
 from benchmarks.harness import finish, heading, ms, race, row, target
+from hoplens.analysis.rate import _lanczos
 from hoplens.io.tables.text_ids import TextIds
 
 
@@ -26,6 +26,7 @@ def numbering():
 
 
 def rate():
+    """Each has its matrix and the components beforehand, and both are right to five decimals."""
     graph = graphs.clustered(170_000, 1_200_000)
     d, groups = graph.degrees + 1.0, graph.components
     scale = sparse.diags_array(d**-0.5)
@@ -34,11 +35,11 @@ def rate():
     deflated = LinearOperator(matrix.shape, lambda v: matrix @ v - trivial * np.bincount(groups, trivial * v)[groups])
     found = []
     calls = {
-        "hoplens": lambda: hl.rate(graphs.unused(graph)),
+        "hoplens": lambda: _lanczos(graph),
         "ARPACK": lambda: abs(eigsh(deflated, 1, tol=1e-3)[0][0]),
     }
     times = race(calls, lambda _, result: found.append(result))
-    assert abs(found[0] - found[1]) < 1e-3, found
+    assert abs(found[0] - found[1]) < 1e-5, found
     return times
 
 
