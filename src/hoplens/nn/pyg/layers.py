@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from hoplens.nn.edges import is_sparse_tensor
-from hoplens.nn.ops import on_engine
 
 
 class Kind(NamedTuple):
@@ -90,9 +89,9 @@ def layer_obstacle(layer: Any) -> str | None:
         return f"its aggregation is {type(layer.aggr_module).__name__}"
     if own["_explain"]:
         return "an explainer masks its messages"
-    if any(own[name] for name in _HOOKS) or layer.aggr_module._forward_hooks or layer.aggr_module._forward_pre_hooks:
+    if any(map(own.get, _HOOKS)) or layer.aggr_module._forward_hooks or layer.aggr_module._forward_pre_hooks:
         return "it has hooks on its messages"
-    if any(step in own for step in _STEPS[1:]) or own["node_dim"] not in (0, -2):
+    if any(map(own.get, _STEPS[1:])) or own["node_dim"] not in (0, -2):
         return "its steps have been changed"
     return None
 
@@ -105,15 +104,17 @@ def _is_transformed() -> bool:
 
 
 def call_obstacle(x: Any, edges: Any) -> str | None:
-    tensors = [each for each in (x if isinstance(x, (tuple, list)) else [x]) if each is not None]
-    if not all(isinstance(each, Tensor) and each.dim() == 2 and not is_sparse_tensor(each) for each in tensors):
-        return "x is no dense matrix"
-    if type(edges) is not Tensor:
-        return f"the edges are given as {type(edges).__name__}"
-    if not all(on_engine(each) for each in (*tensors, edges)):
-        return "the tensors are not on the CPU"
-    if torch.is_autocast_enabled("cpu") or any(each.dtype not in (torch.float32, torch.float64) for each in tensors):
-        return "the values are not all float32 or float64"
+    for each in x if isinstance(x, (tuple, list)) else [x]:
+        if each is None:
+            continue
+        if not isinstance(each, Tensor) or each.dim() != 2 or each.layout != torch.strided:
+            return "x is no dense matrix"
+        if not each.is_cpu:
+            return "the tensors are not on the CPU"
+        if each.dtype not in (torch.float32, torch.float64) or torch.is_autocast_enabled("cpu"):
+            return "the values are not all float32 or float64"
+    if type(edges) is not Tensor or not edges.is_cpu:
+        return f"the edges are given as {type(edges).__name__}, or are not on the CPU"
     if not is_sparse_tensor(edges) and (edges.dtype != torch.int64 or edges.dim() != 2 or edges.shape[0] != 2):
         return "the edge index is not int64 of shape (2, edges)"
     return "it runs under torch.func, a trace or an export" if _is_transformed() else None
