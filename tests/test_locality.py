@@ -1,9 +1,9 @@
-from hoplens.graph.graph import derived
 import numpy as np
 import pytest
 
 import hoplens as hl
 from hoplens.engine import locality
+from hoplens.graph.graph import derived
 from hoplens.runtime.caches import Caches
 
 

@@ -10,43 +10,65 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hoplens.analysis.diagnose import diagnose
+    from hoplens.analysis.diagnose import Diagnosis, diagnose
     from hoplens.analysis.limit import limit
-    from hoplens.analysis.local import explain, influence
+    from hoplens.analysis.local import Explanation, Term, explain, influence
     from hoplens.analysis.measures import effective_rank, energy, remaining, variance
     from hoplens.analysis.rate import rate
+    from hoplens.data.dataset import Dataset
+    from hoplens.data.prediction import Prediction
     from hoplens.engine.propagate import history, propagate
     from hoplens.errors import InputError
-    from hoplens.explorer.explore import explore
+    from hoplens.explorer.explore import Explorer, explore
     from hoplens.graph.graph import Graph
+    from hoplens.graph.report import Report
     from hoplens.io.convert import convert
     from hoplens.io.examples import example
+    from hoplens.io.options import ReadKeywords
     from hoplens.io.read import read, read_dataset, read_graph
-    from hoplens.learn.choose import choose_rounds
+    from hoplens.io.write import write_prediction, write_values
+    from hoplens.learn.choose import Choice, choose_rounds
+    from hoplens.learn.evaluate import Evaluation, evaluate
     from hoplens.learn.fit import fit
     from hoplens.learn.hops import hop_features
-    from hoplens.learn.model import Model, load
+    from hoplens.learn.model import Entry, Model, load
+    from hoplens.learn.verdict import Verdict
     from hoplens.slabs.disk import propagate_to_disk
+    from hoplens.slabs.run import Written
 
 # Each name is imported at first use, so that `import hoplens` and `hoplens --help` are instant.
 _HOMES = {
+    "Choice": "learn.choose",
+    "Dataset": "data.dataset",
+    "Diagnosis": "analysis.diagnose",
+    "Entry": "learn.model",
+    "Evaluation": "learn.evaluate",
+    "Explanation": "analysis.local",
+    "Explorer": "explorer.explore",
     "Graph": "graph.graph",
     "InputError": "errors",
+    "Model": "learn.model",
+    "Prediction": "data.prediction",
+    "ReadKeywords": "io.options",
+    "Report": "graph.report",
+    "Term": "analysis.local",
+    "Verdict": "learn.verdict",
+    "Written": "slabs.run",
     "choose_rounds": "learn.choose",
     "convert": "io.convert",
     "diagnose": "analysis.diagnose",
     "effective_rank": "analysis.measures",
     "energy": "analysis.measures",
+    "evaluate": "learn.evaluate",
     "example": "io.examples",
     "explain": "analysis.local",
     "explore": "explorer.explore",
+    "fit": "learn.fit",
     "history": "engine.propagate",
     "hop_features": "learn.hops",
-    "fit": "learn.fit",
-    "load": "learn.model",
-    "Model": "learn.model",
     "influence": "analysis.local",
     "limit": "analysis.limit",
+    "load": "learn.model",
     "propagate": "engine.propagate",
     "propagate_to_disk": "slabs.disk",
     "rate": "analysis.rate",
@@ -55,25 +77,41 @@ _HOMES = {
     "read_graph": "io.read",
     "remaining": "analysis.measures",
     "variance": "analysis.measures",
+    "write_prediction": "io.write",
+    "write_values": "io.write",
 }
 __all__ = [
+    "Choice",
+    "Dataset",
+    "Diagnosis",
+    "Entry",
+    "Evaluation",
+    "Explanation",
+    "Explorer",
     "Graph",
     "InputError",
+    "Model",
+    "Prediction",
+    "ReadKeywords",
+    "Report",
+    "Term",
+    "Verdict",
+    "Written",
     "choose_rounds",
     "convert",
     "diagnose",
     "effective_rank",
     "energy",
+    "evaluate",
     "example",
     "explain",
     "explore",
+    "fit",
     "history",
     "hop_features",
-    "fit",
-    "load",
-    "Model",
     "influence",
     "limit",
+    "load",
     "propagate",
     "propagate_to_disk",
     "rate",
@@ -82,15 +120,21 @@ __all__ = [
     "read_graph",
     "remaining",
     "variance",
+    "write_prediction",
+    "write_values",
 ]
 __version__ = "0.1.0"
 
 
-def __getattr__(name: str) -> Any:
+def _imported(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hoplens' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"hoplens.{_HOMES[name]}"), name)
     return value
+
+
+if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these
+    __getattr__ = _imported
 
 
 def __dir__() -> list[str]:

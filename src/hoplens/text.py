@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def safe(text: Any) -> str:
@@ -59,3 +62,15 @@ def distinct_names(names: Sequence[str]) -> list[str]:
             name = next(new for new in (f"{name}_{i}" for i in count(2)) if new not in taken and new not in result)
         result[name] = None
     return list(result)
+
+
+def lists_keywords(keywords: type) -> Callable[[Function], Function]:
+    """Decorator: `help` shows the attributes of a TypedDict as the keywords that a function takes."""
+
+    def listing(function: Function) -> Function:
+        if function.__doc__ and keywords.__doc__:
+            listed = inspect.cleandoc(keywords.__doc__).partition("Attributes:")[2]
+            function.__doc__ = f"{inspect.cleandoc(function.__doc__)}\n\nKeyword Args:{listed}"
+        return function
+
+    return listing

@@ -14,6 +14,7 @@ from hoplens.analysis.limit import MOST_ROUNDS, Limit, NoLimit, find_limit
 from hoplens.analysis.rate import rate
 from hoplens.data.containers import unpacked
 from hoplens.data.features import features_of
+from hoplens.data.forms import GraphLike
 from hoplens.data.matrix import Features, Matrix, as_array, column_bands, is_sparse
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.moments import known_centre, mean_variance
@@ -35,10 +36,19 @@ _LIMIT_WORK = 2e10  # the entries times columns that an iterated limit may take
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
-    """Each measure is an array with a value for round 0, 1, ... docs/measures.md defines them."""
+    """What `diagnose` returns. Printing it shows a table.
+
+    Attributes:
+        variance: over nodes, at round 0, 1, ...
+        remaining: the squared distance to the limit, as a share of round 0's; NaN where there is no limit.
+        energy: how much neighbours differ, as a share of the values' size.
+        rank: the effective rank.
+        notes: what was assumed or left out.
+        graph: the graph that was measured.
+    """
 
     variance: NDArray[np.float64]
-    remaining: NDArray[np.float64]  # NaN where there is no limit
+    remaining: NDArray[np.float64]
     energy: NDArray[np.float64]
     rank: NDArray[np.float64]
     notes: tuple[str, ...]
@@ -56,10 +66,11 @@ class Diagnosis:
         return rate(self.graph)
 
     def by_round(self) -> dict[str, NDArray[np.float64]]:
+        """Return the four measures by name."""
         return {name: getattr(self, name) for name in MEASURES}
 
     def plot(self, choice: Any = None) -> Figure:
-        """A Matplotlib figure of the measures, and of the scores of a `choose_rounds` result if one is given."""
+        """Return a Matplotlib figure of the measures, and of the scores of `choice` from `choose_rounds`."""
         from hoplens.analysis.plots import plot_diagnosis
 
         return plot_diagnosis(self.by_round(), choice)
@@ -70,7 +81,7 @@ class Diagnosis:
 
 
 def diagnose(
-    graph: Graph,
+    graph: GraphLike,
     x: Any = None,
     *,
     rounds: int = 16,
@@ -83,12 +94,26 @@ def diagnose(
 ) -> Diagnosis:
     """Measure how fast the rounds blur x. Without x, it measures seeded random features.
 
-    Only two rounds are in memory at a time. `progress` is called with each amount of rounds done.
+    Only two rounds are in memory at a time.
 
     >>> import hoplens as hl
     >>> result = hl.diagnose(*hl.example("six-nodes"))
     >>> result.remaining[:3].round(3).tolist(), result.rounds_to
     ([1.0, 0.261, 0.171], {0.5: 1, 0.1: 4, 0.01: 10})
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the features, as for `propagate`; or None.
+        rounds: the last round to measure.
+        aggregate: how a node joins its messages, as for `propagate`.
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change.
+        seed: for random features, and for the sample on which the rank is measured.
+        progress: called with each amount of rounds done.
+
+    Returns:
+        The variance, the remaining distance, the energy and the rank, by round.
     """
     graph, x = unpacked(graph, x)
     rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")

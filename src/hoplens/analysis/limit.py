@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from hoplens.analysis.elimination import eliminated_limit, hangs_on_weak_edges
 from hoplens.analysis.filling import without_gaps
 from hoplens.data.features import features_of
+from hoplens.data.forms import GraphLike, Numbers, Table
 from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import MEAN, Aggregate, AggregateName
 from hoplens.engine.operator import operator_of
 from hoplens.engine.rounds import Rounds
-from hoplens.engine.rule import Rule, checked_rule
+from hoplens.engine.rule import Rule, RuleKeywords, checked_rule
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
 from hoplens.runtime.threads import parallel_map, spans
@@ -146,8 +147,12 @@ def find_limit(features: Features, rule: Rule, most_rounds: int = MOST_ROUNDS) -
     return found
 
 
+@overload
+def limit(graph: GraphLike, x: Numbers = None, **rule: Unpack[RuleKeywords]) -> NDArray[Any]: ...
+@overload
+def limit(graph: GraphLike, x: Table, **rule: Unpack[RuleKeywords]) -> Table: ...
 def limit(
-    graph: Graph,
+    graph: GraphLike,
     x: Any = None,
     *,
     aggregate: AggregateName = "mean",
@@ -171,6 +176,17 @@ def limit(
     >>> graph, x = hl.example("six-nodes")
     >>> (hl.limit(graph, x) * 18).round(9).tolist()
     [29.0, 29.0, 29.0, 29.0, 29.0, 29.0]
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the features, as for `propagate`.
+        aggregate: how a node joins its messages, as for `propagate`.
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change.
+
+    Returns:
+        The limit, in the form of x.
     """
     features = features_of(graph, x)
     return features.restore(find_limit(features, checked_rule(aggregate, restart, include_self, keep_known)).rows())

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hoplens.data.containers import as_graph
 from hoplens.data.features import features_of
+from hoplens.data.forms import GraphLike
 from hoplens.data.join import Nodes
 from hoplens.data.matrix import Features, as_array, working_type
 from hoplens.engine.aggregates import AggregateName, Reduction, aggregate_named
@@ -28,14 +29,33 @@ _SHOWN_TERMS = 12
 
 
 class Term(NamedTuple):
+    """One message in an `Explanation`.
+
+    Attributes:
+        node: the sender's id.
+        value: its value in the round before.
+        weight: what that is multiplied by.
+    """
+
     node: Any
-    value: float  # in the round before
-    weight: float  # what the value is multiplied by
+    value: float
+    weight: float
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """result = (1 - restart) * aggregate(terms) / divisor + restart * start. The node's own term comes first."""
+    """What `explain` returns: result = (1 - restart) * aggregate(terms) / divisor + restart * start.
+
+    Attributes:
+        node: its id.
+        round: the round that is explained.
+        aggregate: its name.
+        terms: the messages, with the node's own first.
+        divisor: what a mean divides by; else 1.
+        restart: the share of the starting value.
+        start: the starting value.
+        result: the node's value after the round.
+    """
 
     node: Any
     round: int
@@ -47,7 +67,7 @@ class Explanation:
     result: float
 
     def largest(self, most: int = _SHOWN_TERMS) -> tuple[list[Term], int, float]:
-        """The terms worth showing, in order; how many others there are; and their subtotal (or extreme)."""
+        """Return the `most` terms that are worth showing, how many others there are, and their subtotal or extreme."""
         if len(self.terms) <= most:
             return self.terms, 0, 0.0
         products = np.array([term.value * term.weight for term in self.terms])
@@ -132,7 +152,7 @@ def _column_place(column: Any, width: int, names: Any) -> int:
 
 
 def explain(
-    graph: Graph,
+    graph: GraphLike,
     x: Any,
     node: Any,
     *,
@@ -151,6 +171,20 @@ def explain(
     (3 + 2 + 1 + 2) / 4 = 2
     >>> hl.explain(graph, x, node=4, rounds=2, restart=0.5)
     0.5 × (1.5 + 2.5) / 2 + 0.5 × 1 = 1.5
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the features, as for `propagate`.
+        node: its id.
+        rounds: the round to explain.
+        column: its name or its number from 0, if x has several.
+        aggregate: how a node joins its messages, as for `propagate`.
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change.
+
+    Returns:
+        The arithmetic, which prints as a sum.
     """
     rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds", least=1)
     features = features_of(graph, x, form="given")
@@ -186,7 +220,7 @@ def influence_vector(graph: Graph, row: int, rounds: int, rule: Rule) -> tuple[N
 
 
 def influence(
-    graph: Graph,
+    graph: GraphLike,
     node: Any,
     *,
     rounds: int = 1,
@@ -200,6 +234,18 @@ def influence(
     >>> import hoplens as hl
     >>> hl.influence(hl.example("six-nodes")[0], node=4, rounds=2)
     {1: 0.125, 3: 0.375, 4: 0.375, 5: 0.125}
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        node: its id.
+        rounds: how many rounds.
+        aggregate: "mean", "symmetric" or "sum".
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change.
+
+    Returns:
+        The weight of each node that reaches it, by id.
     """
     graph = as_graph(graph)
     rule = checked_rule(aggregate, restart, include_self, keep_known)

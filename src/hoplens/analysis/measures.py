@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hoplens.analysis.limit import Limit, find_limit, node_weights
 from hoplens.data.features import features_of, values_of
+from hoplens.data.forms import GraphLike
 from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import Aggregate, AggregateName, aggregate_named
 from hoplens.engine.moments import column_variances, mean_variance
@@ -90,6 +91,12 @@ def variance(x: Any) -> float:
 
     >>> round(variance([1, 2, 0, 3, 1, 2]), 3)
     0.917
+
+    Args:
+        x: a vector, a matrix or a table. Missing values are left out.
+
+    Returns:
+        The variance.
     """
     return mean_variance(column_variances(values_of(x)))
 
@@ -100,13 +107,22 @@ def distance(graph: Graph, x: Any = None, *, aggregate: AggregateName = "mean") 
     return squared_distance(features.values, find_limit(features, rule), distance_weights(features.graph, rule))
 
 
-def remaining(graph: Graph, x: Any, start: Any, *, aggregate: AggregateName = "mean") -> float:
+def remaining(graph: GraphLike, x: Any, start: Any, *, aggregate: AggregateName = "mean") -> float:
     """How far x is from its limit, as a share of how far `start` is from its own. Their widths may differ.
 
     >>> import hoplens as hl
     >>> graph, x = hl.example("six-nodes")
     >>> round(remaining(graph, hl.propagate(graph, x), x), 3)
     0.261
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the values now.
+        start: the starting values.
+        aggregate: "mean" or "symmetric": the rule whose end state is meant.
+
+    Returns:
+        The share of the squared distance that remains.
     """
     later, first = features_of(graph, x), features_of(graph, start)
     unit = safe_unit(first.values)
@@ -139,7 +155,7 @@ def energy_weights(graph: Graph, aggregate: Aggregate) -> NDArray[np.float64]:
     return np.ones(graph.num_nodes) if aggregate.is_symmetric else node_weights(graph)
 
 
-def energy(graph: Graph, x: Any = None, *, aggregate: AggregateName = "mean") -> float:
+def energy(graph: GraphLike, x: Any = None, *, aggregate: AggregateName = "mean") -> float:
     """The Dirichlet energy, as a share of the values' size: how much neighbours still differ.
 
         sum over edges of w_uv * |g_u - g_v|^2  /  sum over nodes of d_v * |g_v|^2
@@ -149,6 +165,14 @@ def energy(graph: Graph, x: Any = None, *, aggregate: AggregateName = "mean") ->
     >>> import hoplens as hl
     >>> round(energy(*hl.example("six-nodes")) * 65, 9)
     12.0
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the features, as for `propagate`.
+        aggregate: "mean" or "symmetric": the rule whose end state is meant.
+
+    Returns:
+        The energy, which is 0 once neighbours agree.
     """
     features = features_of(graph, x)
     graph, values, *_ = in_unit(features, safe_unit(features.values))
@@ -197,6 +221,13 @@ def effective_rank(x: Any, *, seed: int = 0) -> float:
 
     >>> round(effective_rank([[1, 0], [0, 1]]), 9), round(effective_rank([[1, 2], [2, 4]]), 9)
     (2.0, 1.0)
+
+    Args:
+        x: a matrix or a table. A missing value counts as 0.
+        seed: for the sample.
+
+    Returns:
+        The rank, from 1 up; 0 if all values are 0.
     """
     matrix = values_of(x)
     return sample_rank(matrix[np.ix_(*rank_sample(matrix.shape, seed))])

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from hoplens.graph.graph import derived
 import numpy as np
 
 from hoplens.analysis.limit import node_weights
 from hoplens.data.containers import as_graph
+from hoplens.data.forms import GraphLike
 from hoplens.engine.aggregates import SYMMETRIC
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
-from hoplens.graph.graph import Graph
+from hoplens.graph.graph import Graph, derived
 
 _MOST_STEPS, _SETTLED = 400, 1e-6
 
 
-def rate(graph: Graph) -> float | None:
+def rate(graph: GraphLike) -> float | None:
     """The largest absolute eigenvalue of a round, below the trivial 1 of each component. None if directed.
 
     In the long run each round multiplies the distance to the limit by this, and `remaining` by its square.
@@ -24,6 +24,12 @@ def rate(graph: Graph) -> float | None:
     >>> import hoplens as hl
     >>> round(rate(hl.example("six-nodes")[0]), 3)
     0.836
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+
+    Returns:
+        The rate, from 0 to 1; None for a directed graph.
     """
     graph = as_graph(graph)
     if graph.directed:

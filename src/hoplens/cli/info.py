@@ -12,38 +12,17 @@ from hoplens.errors import as_flags, examples
 @with_inputs
 def info(inputs: Inputs, json: Json = False) -> None:
     """Show what was read: nodes, edges, degrees, components and features."""
-    import numpy as np
-
     dataset = inputs.load()
-    graph = dataset.graph
-    degrees = graph.degrees if graph.num_nodes else np.zeros(1, int)
-    degree = {
-        "min": degrees.min(),
-        "median": np.median(degrees),
-        "mean": degrees.mean(),
-        "max": degrees.max(),
-    }
-    largest = np.bincount(graph.components).max(initial=0)
+    graph, facts = dataset.graph, dataset.describe()
     if json:
         print_json(
-            {
-                "nodes": graph.num_nodes,
-                "edges": graph.num_edges,
-                "components": graph.num_components,
-                "largest_component": largest,
-                "directed": graph.directed,
-                "weighted": graph.weighted,
-                "degree": degree,
-                "features": len(dataset.columns),
-                "columns": dataset.columns,
-                "report": {**asdict(graph.report), "notes": [as_flags(line) for line in graph.report.notes]},
-            }
+            {**facts, "report": {**asdict(graph.report), "notes": [as_flags(line) for line in graph.report.notes]}}
         )
         return
     say(f"graph       {graph.summary()}")
     say(f"ids         {examples(graph.ids, 5)}")
-    say("degree      " + ", ".join(f"{name} {round(float(value), 2):,.12g}" for name, value in degree.items()))
-    say(f"components  {graph.num_components:,} (nodes in the largest: {largest:,})")
+    say("degree      " + ", ".join(f"{name} {round(float(value), 2):,.12g}" for name, value in facts["degree"].items()))
+    say(f"components  {graph.num_components:,} (nodes in the largest: {facts['largest_component']:,})")
     say(f"features    {len(dataset.columns):,}" + (f": {examples(dataset.columns, 6)}" if dataset.columns else ""))
     if dataset.labels is not None:
         known = [label for label in dataset.labels if label is not None]

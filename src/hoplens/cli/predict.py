@@ -9,7 +9,6 @@ from typer import Option
 
 from hoplens.cli.inputs import Device, Inputs, Json, Predictions, with_inputs
 from hoplens.cli.terminal import SHOWN_NODES, note, print_json, print_table, say
-from hoplens.errors import examples
 
 
 @with_inputs
@@ -21,34 +20,22 @@ def predict(
     json: Json = False,
 ) -> None:
     """Predict a label for each node of a graph, old or new. Columns are matched by name, and known labels are used."""
-    from hoplens.data.by_node import ByNode
-    from hoplens.data.splits import without_test_labels
-    from hoplens.data.supervision import score_outputs
     from hoplens.io.write import write_prediction
-    from hoplens.learn.model import Model, load
+    from hoplens.learn.evaluate import evaluate
+    from hoplens.learn.model import load
 
-    path, trained = inputs.output(output, ".csv", ".parquet", more=(model,)), load(model, device=device)
+    path = inputs.output(output, ".csv", ".parquet", more=(model,))
+    trained = load(model, device=device)
     if trained.directed and not inputs.directed and inputs.example is None:
         note("note: the model was trained on a directed graph, so this one is read as directed")
         inputs.directed = True
     if not trained.weighted and inputs.weight is None and inputs.example is None:
         inputs.unweighted = True  # as in training
     dataset = inputs.load(keep_text=True)
-    if trained.weighted != dataset.graph.weighted:
-        note(f"note: the model was trained {'with' if trained.weighted else 'without'} edge weights, unlike this graph")
-    features = dataset.all_features()
-    by_node = ByNode(features, None)
-    prediction = trained.predict(dataset.graph, features, without_test_labels(dataset.labels, dataset.split, by_node))
-    if unused := trained.schema.unused(features):
-        note(f"note: the model does not use {examples(unused, 6)}")
-    scores = score_outputs(
-        prediction.outputs(), trained.classes, trained.metric, dataset.labels, dataset.split, by_node
-    )
-    if prediction.used_labels:
-        note("note: used the blend that reads the known labels, other than those of test nodes")
-        scores["validation_score"] = None  # those labels were an input
-    elif isinstance(trained, Model):
-        note("note: no labels are known, so the blend that needs none was used (--label names a column of them)")
+    prediction, validation_score, test_score, notes = evaluate(trained, dataset)
+    scores = {"validation_score": validation_score, "test_score": test_score}
+    for line in notes:
+        note(f"note: {line}")
     if path:
         write_prediction(path, prediction)
         note(f"wrote {path}")

@@ -10,8 +10,7 @@ from typer import Option
 
 from hoplens.cli.inputs import Device, Inputs, Json, PlotFile, Predictions, Seed, Task, text_option, with_inputs
 from hoplens.cli.terminal import note, print_json, progress, save_plot, say
-from hoplens.errors import InputError, counted, shown
-from hoplens.text import table
+from hoplens.errors import InputError, shown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -74,7 +73,8 @@ def train(
         "jumping_knowledge": jumping_knowledge,
     }
     settings = {name: value for name, value in flags.items() if value is not None}
-    is_gcn, depths = bool(settings) or layers is not None, _depths(layers)
+    depths = _depths(layers)
+    is_gcn = bool(settings) or depths is not None
     if is_gcn and time_limit is not None:
         raise InputError("--time-limit has no effect on a GCN; --epochs bounds its training")
     model_path = inputs.output(model)
@@ -83,7 +83,8 @@ def train(
     paths = [path.resolve() for path in (model_path, output_path, plot_path) if path]
     if len(set(paths)) < len(paths):
         raise InputError("--model, --output and --plot must name different files")
-    dataset, common = inputs.load(task=task, keep_text=True), {"seed": seed, "device": device, "task": task}
+    dataset = inputs.load(task=task, keep_text=True)
+    common = {"seed": seed, "device": device, "task": task}
     if is_gcn:
         result = _gcn(dataset, depths, settings | common)
     else:
@@ -118,12 +119,12 @@ def _write(result: _Result, model: Path | None, output: Path | None, plot: Path 
         save_plot(result.plot(), plot)
 
 
-def _depths(text: str | None) -> list[dict[str, int]]:
+def _depths(text: str | None) -> list[int] | None:
     if text is None:
-        return [{}]
+        return None
     if not all(part.strip().isdecimal() for part in text.split(",")):
         raise InputError(f"--layers takes whole numbers, such as 2 or 2,4,8; received {shown(text)}")
-    return [{"layers": depth} for depth in sorted({int(part) for part in text.split(",")})]
+    return sorted({int(part) for part in text.split(",")})
 
 
 def _blend(dataset: Dataset, options: dict[str, Any]) -> _Result:
@@ -136,31 +137,12 @@ def _blend(dataset: Dataset, options: dict[str, Any]) -> _Result:
     return _Result(model, lambda: model.prediction, model.plot, model.summary(), more | of_a_gcn)
 
 
-def _gcn(dataset: Dataset, depths: list[dict[str, int]], options: dict[str, Any]) -> _Result:
-    from hoplens.nn import fit
-    from hoplens.nn.depths import depth_summary
+def _gcn(dataset: Dataset, depths: list[int] | None, options: dict[str, Any]) -> _Result:
+    from hoplens.nn import compare_depths
 
-    graph, x, (labels, split) = dataset.graph, dataset.all_features(), dataset.labels_and_split()
-    with progress("training", len(depths)) as advance:
-        models = [fit(graph, x, labels, split, progress=advance, **options, **depth) for depth in depths]  # type: ignore[arg-type]
-    best = max(models, key=lambda each: (each.validation_score, -each.settings.layers))
-    runs = [depth_summary(each, graph, x) for each in models]
-    header = ["layers", "best epoch", f"validation {best.metric}", f"test {best.metric}", "energy", "rank"]
-    rows = [
-        *(list(run.values()) for run in runs),
-        ["no graph", "", best.no_graph_validation_score, best.no_graph_score, "", ""],
-    ]
-    lines = table(header, [[float("nan") if value is None else value for value in row] for row in rows])
-    lines += ["", "Energy and rank are those of the last hidden layer: the lower, the smoother."]
-    if len(runs) > 1:
-        lines.append(f"The best on validation has {counted(best.settings.layers, 'layer')}.")
-    if best.validation_score < (best.no_graph_validation_score or 0):
-        lines.append("On validation it loses to using no graph. With no network flag, train tries other models.")
-
-    def plot() -> Any:
-        from hoplens.analysis.plots import plot_depths
-
-        return plot_depths(runs, best.metric, best.settings.layers)
-
-    more = {**runs[models.index(best)], "runs": runs, "leaderboard": None}
-    return _Result(best, lambda: best.predict(graph, x), plot, lines, more)
+    graph, x = dataset.graph, dataset.all_features()
+    with progress("training", len(depths) if depths else 1) as advance:
+        found = compare_depths(graph, x, *dataset.labels_and_split(), layers=depths, progress=advance, **options)
+    best_run = next(run for run in found.runs if run["layers"] == found.best.settings.layers)
+    more = {**best_run, "runs": found.runs, "leaderboard": None}
+    return _Result(found.best, lambda: found.best.predict(graph, x), found.plot, found.summary(), more)

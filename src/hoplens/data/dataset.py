@@ -39,8 +39,29 @@ class Dataset:
         """False for a matrix, whose columns are only numbered."""
         return self.x is None or self.columns != numbered_columns(self.x)
 
+    def describe(self) -> dict[str, Any]:
+        """Return what `hoplens info` shows: the counts of nodes, edges and components, the degrees and the columns."""
+        graph = self.graph
+        degrees = graph.degrees if graph.num_nodes else np.zeros(1, int)
+        return {
+            "nodes": graph.num_nodes,
+            "edges": graph.num_edges,
+            "components": graph.num_components,
+            "largest_component": int(np.bincount(graph.components).max(initial=0)),
+            "directed": graph.directed,
+            "weighted": graph.weighted,
+            "degree": {
+                "min": degrees.min(),
+                "median": np.median(degrees),
+                "mean": degrees.mean(),
+                "max": degrees.max(),
+            },
+            "features": len(self.columns),
+            "columns": self.columns,
+        }
+
     def padded(self) -> Dataset:
-        """In memory, and with rows of missing values for the nodes that only the edges name."""
+        """Return the data set in memory, with rows of missing values for the nodes that only the edges name."""
         count = self.graph.num_nodes
         return replace(
             self,
@@ -51,7 +72,7 @@ class Dataset:
         )
 
     def features(self) -> Any:
-        """x, which must exist."""
+        """Return x, which must exist."""
         if self.x is None:
             skipped = self.graph.report.skipped_columns
             raise InputError(
@@ -61,12 +82,12 @@ class Dataset:
         return self.x
 
     def all_features(self) -> Features:
-        """The numbers, if there are any, and the text columns, under their names."""
+        """Return the numbers and the text columns under their names, in a form that any call takes for x."""
         features = optional_features(self.graph, self.x)
         return features._replace(names=self.columns if self.has_names else None, texts=self.texts)
 
     def labels_and_split(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
-        """The labels, which must exist, and the split if there is one."""
+        """Return the labels, which must exist, and the split if there is one."""
         if self.labels is None:
             raise InputError("there are no labels: name a column of the node table with `label=`")
         return self.labels, self.split

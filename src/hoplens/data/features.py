@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hoplens.data.containers import is_anndata, is_pyg_data, unpacked
+from hoplens.data.forms import GraphLike
 from hoplens.data.matrix import Features, as_array, as_matrix, as_vector, is_sparse, working_type
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
@@ -28,7 +29,7 @@ def is_table(x: Any) -> bool:
 
 
 def features_of(
-    graph: Graph,
+    graph: GraphLike,
     x: Any,
     *,
     form: Form = "dense",
@@ -42,7 +43,7 @@ def features_of(
         keep_text: whether a table's text columns are wanted, in `texts`. Otherwise they are skipped with a warning.
         without: names of a table's columns that are no features, such as the labels'.
     """
-    if type(graph) is not Graph:
+    if not isinstance(graph, Graph):
         graph, x = unpacked(graph, x)
     if type(x) is not np.ndarray:
         if isinstance(x, Features):  # it has passed the gate before

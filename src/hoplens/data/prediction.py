@@ -32,7 +32,10 @@ class Prediction(_Fields):
 
     @staticmethod
     def of(ids: Ids, outputs: NDArray[Any], classes: list[Any] | None, used_labels: bool = False) -> Prediction:
-        """From a column of numbers, or a column of probabilities for each class."""
+        """Return that of these `ids` from `outputs`: a column for each of `classes`, or one of numbers.
+
+        `used_labels` says whether known labels went into them.
+        """
         if classes is None:
             prediction = Prediction(ids, outputs[:, 0].astype(np.float64), None, None)
         else:
@@ -42,11 +45,11 @@ class Prediction(_Fields):
         return prediction
 
     def outputs(self) -> NDArray[Any]:
-        """The probabilities, or the numbers as one column."""
+        """Return the probabilities, or the numbers as one column."""
         return self.labels[:, None] if self.probabilities is None else self.probabilities
 
     def columns(self) -> tuple[list[str], list[NDArray[Any]]]:
-        """The names and the columns of a table: `id`, `prediction`, and a `p_CLASS` for each class."""
+        """Return the names and the columns of a table: `id`, `prediction`, and a `p_CLASS` for each class."""
         names, columns = ["id", "prediction"], [self.ids, self.labels]
         if self.probabilities is None or self.classes is None:
             return names, columns

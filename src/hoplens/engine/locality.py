@@ -5,7 +5,6 @@ Each node adds its neighbours in the same order as before, so the results keep t
 
 from __future__ import annotations
 
-from hoplens.graph.graph import derived
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.graph.csr import Csr
-from hoplens.graph.graph import Graph
+from hoplens.graph.graph import Graph, derived
 from hoplens.graph.neighbourhood import entries_of
 from hoplens.runtime.buffers import take_rows
 from hoplens.runtime.caches import caches

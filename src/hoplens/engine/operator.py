@@ -12,7 +12,6 @@ that v receives. A node with nothing to aggregate has the divisor 0, and so a mi
 
 from __future__ import annotations
 
-from hoplens.graph.graph import derived
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +22,7 @@ from hoplens.engine.aggregates import SUM, Aggregate, Normalisation
 from hoplens.engine.locality import Locality, Visits, locality_of
 from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
-from hoplens.graph.graph import Graph
+from hoplens.graph.graph import Graph, derived
 from hoplens.runtime.lazy import cached_property
 
 Vector = NDArray[Any]
@@ -52,7 +51,8 @@ class Operator:
     @cached_property
     def longest(self) -> int:
         """The most entries in one row."""
-        return int(np.diff(self.csr.offsets).max(initial=0))
+        offsets = self.csr.offsets
+        return int((offsets[1:] - offsets[:-1]).max(initial=0))
 
     def renumbered(self, visits: Visits) -> Operator:
         """The same round for features whose row i belongs to node visits.order[i]."""

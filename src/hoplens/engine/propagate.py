@@ -3,23 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hoplens.data.features import features_of, is_table
+from hoplens.data.forms import GraphLike, Numbers, Table
 from hoplens.data.matrix import Features, Matrix, column_bands, is_sparse
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Rounds
-from hoplens.engine.rule import Rule, checked_rule
+from hoplens.engine.rule import Rule, RuleKeywords, checked_rule
 from hoplens.errors import InputError, whole_number
-from hoplens.graph.graph import Graph
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.threads import thread_count
 
 
+@overload
 def propagate(
-    graph: Graph,
+    graph: GraphLike,
+    x: Numbers = None,
+    *,
+    rounds: int = 1,
+    out: Matrix | None = None,
+    threads: int | None = None,
+    **rule: Unpack[RuleKeywords],
+) -> NDArray[Any]: ...
+@overload
+def propagate(
+    graph: GraphLike,
+    x: Table,
+    *,
+    rounds: int = 1,
+    out: Matrix | None = None,
+    threads: int | None = None,
+    **rule: Unpack[RuleKeywords],
+) -> Table: ...
+def propagate(
+    graph: GraphLike,
     x: Any = None,
     *,
     rounds: int = 1,
@@ -42,8 +63,10 @@ def propagate(
     [2.0, 3.0, 2.0, 3.0, 3.0, 3.0]
 
     Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
         x: a vector (nodes,) or a matrix (nodes, columns), dense or sparse, whose row i belongs to
             graph.ids[i]; or a DataFrame or Series, which is joined by id. NaN is a missing value.
+        rounds: how many; 0 gives a copy.
         aggregate: "mean", "symmetric", "sum", "max", "min" or "std".
         restart: the share of the starting values that is mixed back in at each round.
         include_self: False leaves the node itself out.
@@ -93,8 +116,16 @@ def _check_out(out: Any, x: Any, features: Features) -> None:
         raise InputError("out must not share memory with x: every node reads its neighbours' old values")
 
 
+@overload
 def history(
-    graph: Graph,
+    graph: GraphLike, x: Numbers = None, *, rounds: int = 4, threads: int | None = None, **rule: Unpack[RuleKeywords]
+) -> Iterator[NDArray[Any]]: ...
+@overload
+def history(
+    graph: GraphLike, x: Table, *, rounds: int = 4, threads: int | None = None, **rule: Unpack[RuleKeywords]
+) -> Iterator[Table]: ...
+def history(
+    graph: GraphLike,
     x: Any = None,
     *,
     rounds: int = 4,
@@ -112,6 +143,19 @@ def history(
     >>> graph, x = hl.example("six-nodes")
     >>> [round(float(h.var()), 3) for h in hl.history(graph, x, rounds=4)]
     [0.917, 0.306, 0.191, 0.134, 0.093]
+
+    Args:
+        graph: the graph, a PyG `Data` or an `AnnData`.
+        x: the features, as for `propagate`.
+        rounds: the last round.
+        aggregate: how a node joins its messages, as for `propagate`.
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change.
+        threads: how many; by default HOPLENS_THREADS, or else every CPU that the process may use.
+
+    Returns:
+        An iterator over the values, each in the form of x.
     """
     rounds = whole_number(rounds, "rounds")
     features = features_of(graph, x, threads=threads)

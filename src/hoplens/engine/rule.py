@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
-from hoplens.engine.aggregates import MEAN, Aggregate, aggregate_named
+from hoplens.engine.aggregates import MEAN, Aggregate, AggregateName, aggregate_named
 from hoplens.errors import InputError, shown
 
 
@@ -28,6 +28,13 @@ class Rule(NamedTuple):
     def keywords(self) -> dict[str, Any]:
         """The rule as the public calls take it."""
         return {**self._asdict(), "aggregate": self.aggregate.name}
+
+
+class RuleKeywords(TypedDict, total=False):
+    aggregate: AggregateName
+    restart: float
+    include_self: bool
+    keep_known: bool
 
 
 def checked_rule(

@@ -16,6 +16,7 @@ from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.dataset import Dataset
 from hoplens.data.features import optional_features
+from hoplens.data.forms import GraphLike
 from hoplens.data.supervision import own_columns, supervision
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rule import Rule, checked_rule
@@ -24,12 +25,15 @@ from hoplens.explorer.page import MOST_SAVED_NODES, standalone
 from hoplens.explorer.server import Server
 from hoplens.explorer.session import OWN, Session
 from hoplens.explorer.subject import Subject
-from hoplens.graph.graph import Graph
 from hoplens.io.output import checked_output, replacing
 
 
 class Explorer:
-    """A page that a notebook shows inline. `address` is None if the page is self-contained."""
+    """A page that a notebook shows inline.
+
+    Attributes:
+        address: where it is served; None if it is self-contained.
+    """
 
     def __init__(self, server: Server | None = None, page: str = "") -> None:
         self._server, self._page = server, page
@@ -92,7 +96,7 @@ def _subject(graph: Any, x: Any, labels: Any, split: Any) -> Subject:
 
 
 def explore(
-    graph: Graph | None = None,
+    graph: GraphLike | None = None,
     x: Any = None,
     labels: Any = None,
     split: Any = None,
@@ -112,9 +116,22 @@ def explore(
     In a script it opens a browser and serves until Ctrl-C. In a notebook it returns the page, to be shown inline.
 
     Args:
+        graph: the graph, a PyG `Data` or an `AnnData`; by default six-nodes.
+        x: the features; a table may hold text too.
+        labels: classes or numbers, as for `fit`.
+        split: the training, validation and test nodes, as for `fit`.
+        aggregate: how a node joins its messages, as for `propagate`.
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change.
+        port: on 127.0.0.1; 0 picks a free one.
+        browser: whether to open one.
         block: whether to serve until Ctrl-C; by default, unless in a notebook.
         standalone_page: return a page that needs no server, for a notebook that runs on another machine.
         save: write that page to this .html file.
+
+    Returns:
+        The page, or None once Ctrl-C has ended the serving.
     """
     if graph is None and (x is not None or labels is not None):
         raise InputError("x and labels need a graph")

@@ -139,7 +139,7 @@ def read_uploads(files: dict[str, tuple[Upload, str | None]], form: Any) -> Data
         raise InputError("Give one file the role “edges”. For a table of points, also set “shape: points”")
     options = _keywords(form)
     sources = {role: upload.source(options.get("encoding", "utf-8")) for role, (upload, _) in files.items()}
-    sheets = {"sheet": files["edges"][1], "nodes_sheet": files["nodes"][1] if "nodes" in files else None}
+    sheets: Json = {"sheet": files["edges"][1], "nodes_sheet": files["nodes"][1] if "nodes" in files else None}
     return read_dataset(
         sources["edges"],
         nodes=sources.get("nodes"),

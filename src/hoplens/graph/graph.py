@@ -34,6 +34,11 @@ class Graph:
     >>> graph = Graph.from_edges([("ann", "bo"), ("bo", "cy"), ("cy", "bo")])
     >>> graph.ids.tolist(), graph.num_edges, graph.report.merged
     (['ann', 'bo', 'cy'], 2, 1)
+
+    Attributes:
+        num_nodes: how many nodes.
+        directed: whether edges have directions.
+        report: what was merged, skipped or assumed when it was made.
     """
 
     csr: Csr
@@ -70,16 +75,23 @@ class Graph:
         return f"<Graph: {self.summary()}>"
 
     def summary(self) -> str:
-        """The size and kind of the graph, in words."""
+        """Return the size and kind of the graph, in words."""
         kind = ("directed" if self.directed else "undirected") + (", weighted" if self.weighted else "")
         return f"{counted(self.num_nodes, 'node')}, {counted(self.num_edges, 'edge')}, {kind}"
 
     @staticmethod
     def from_edges(pairs: Any, *, nodes: Any = None, weights: Any = None, directed: bool = False) -> Graph:
-        """A graph from (source, target) pairs of any hashable ids. The target receives from the source.
+        """A graph from a list of edges.
 
-        `nodes` is a count (the ids are then 0..count-1) or the ids in the order wanted. Without it, the ids
-        are those of the pairs, ascending. `weights` has one non-negative number for each pair.
+        Args:
+            pairs: (source, target) pairs of any hashable ids, an array of two columns, or a table.
+            nodes: a count, for the ids 0..count-1; or the ids in the order wanted. By default those of the pairs,
+                ascending.
+            weights: a number of 0 or more for each pair.
+            directed: whether edges keep their directions. Only the target then receives.
+
+        Returns:
+            The graph.
         """
         return build(number_edges(*convert.split_pairs(pairs), nodes, weights), directed)
 
@@ -137,14 +149,33 @@ class Graph:
 
     @staticmethod
     def from_networkx(g: Any, *, weight: str | None = "weight", directed: bool = False) -> Graph:
-        """A graph with the nodes of a NetworkX graph, in its order. `weight` names the edge attribute."""
+        """A graph from NetworkX.
+
+        Args:
+            g: any NetworkX graph.
+            weight: the edge attribute that holds the weights; None ignores them.
+            directed: whether edges keep their directions. Only the target then receives.
+
+        Returns:
+            The graph, with the nodes of g in its order.
+        """
         return build(convert.networkx_edges(g, weight, directed), directed)
 
     @staticmethod
     def from_edge_index(
         edge_index: Any, num_nodes: int | None = None, *, weights: Any = None, directed: bool = False
     ) -> Graph:
-        """A graph from a 2 x E array or tensor of node numbers, as in PyTorch Geometric: row 0 sends."""
+        """A graph from an edge index, as in PyTorch Geometric.
+
+        Args:
+            edge_index: a 2 x E array or tensor of node numbers. Row 0 sends.
+            num_nodes: by default one more than the highest number.
+            weights: a number of 0 or more for each edge.
+            directed: whether edges keep their directions. Only the target then receives.
+
+        Returns:
+            The graph.
+        """
         return build(convert.indexed_edges(edge_index, num_nodes, weights), directed)
 
     @cached_property
@@ -177,6 +208,7 @@ class Graph:
 
     @property
     def num_components(self) -> int:
+        """The number of connected components."""
         return int(self.components.max(initial=-1)) + 1
 
     @cached_property
@@ -188,18 +220,18 @@ class Graph:
         return Graph(csr._replace(own=self.csr.own), self._ids, True, self.report)
 
     def positions(self, ids: Any) -> NDArray[np.int32]:
-        """The row of each of `ids`, or -1 for one that is not in the graph."""
+        """Return the row of each of `ids`, or -1 for one that is not in the graph."""
         wanted = as_ids(ids)
         if self._ids is None and wanted.dtype != object:
             return np.where((wanted >= 0) & (wanted < self.num_nodes), wanted, -1).astype(np.int32)
         return derived(self, "finder", lambda: Finder(self.ids))(wanted)
 
     def ids_at(self, rows: NDArray[Any]) -> Ids:
-        """ids[rows]."""
+        """Return the ids at these `rows`."""
         return rows.astype(np.int64) if self._ids is None else self.ids[rows]
 
     def position(self, node: Any) -> int:
-        """The row of one node."""
+        """Return the row of the `node` with this id."""
         row = int(self.positions([node])[0])
         if row < 0:
             hint = f"; its ids are like {shown(self.ids[0])}" if self.num_nodes else ""
@@ -207,17 +239,21 @@ class Graph:
         return row
 
     def to_scipy(self) -> Any:
-        """A SciPy CSR array: entry [a, b] is the weight of a -> b. The diagonal holds weighted loops."""
+        """Return a SciPy CSR array: entry [a, b] is the weight of a -> b. The diagonal holds weighted loops."""
         return convert.to_matrix(self.csr)
 
     def to_networkx(self) -> Any:
-        """A NetworkX Graph or DiGraph under the same ids, with a `weight` attribute if it is weighted."""
+        """Return a NetworkX Graph or DiGraph under the same ids, with a `weight` attribute if it is weighted."""
         return convert.to_networkx(self.csr, self.ids, self.directed, self.weighted)
 
     def to_edge_index(self, *, weights: bool = False) -> Any:
-        """A 2 x E int64 array of row numbers, with an undirected edge both ways; row 0 sends.
+        """The edges as row numbers, with an undirected edge both ways.
 
-        With `weights=True`, a pair: the array, weighted loops included, and the weight of each column.
+        Args:
+            weights: whether to return the weights too. Weighted loops are then included.
+
+        Returns:
+            A 2 x E int64 array in which row 0 sends; with `weights`, a pair of it and the weight of each column.
         """
         if weights:
             sources, targets, values = convert.entries(self.csr)

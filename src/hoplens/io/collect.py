@@ -199,7 +199,7 @@ def header_note(name: str, cells: Any, is_header: bool, argument: str = "header"
 
 
 def collect(stream: EdgeStream, request: Request) -> EdgeSource:
-    """Number the edges of a stream. A first row that may be a header is an edge if one of its cells is an id anywhere else."""
+    """Number the edges of a stream. A row that may be a header is an edge if one of its cells is an id elsewhere."""
     text_ids = request.options.text_ids
     collector = _InMemory(stream, text_ids) if request.scratch is None else _Spilled(stream, text_ids, request.scratch)
     held = None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from hoplens.data.dataset import Dataset
 from hoplens.errors import InputError
@@ -16,7 +16,7 @@ from hoplens.graph.graph import Graph
 from hoplens.io.edge_source import Scratch
 from hoplens.io.formats import TEXT, format_of
 from hoplens.io.inputs import File, as_source, read_inputs
-from hoplens.io.options import ReadOptions
+from hoplens.io.options import ReadKeywords, ReadOptions
 from hoplens.io.output import checked_output, replacing, writing
 from hoplens.io.scratch import scratch_file
 from hoplens.io.source import Source
@@ -24,6 +24,7 @@ from hoplens.io.store.build import build_store
 from hoplens.io.store.file import StoredGraph, write_graph
 from hoplens.io.store.streamed import StreamedEdges
 from hoplens.runtime.resources import Budget, Size, capped, require_disk
+from hoplens.text import lists_keywords
 
 
 @contextmanager
@@ -59,6 +60,7 @@ def read_through_store(
     return inputs.attach(StoredGraph(store, folder))
 
 
+@lists_keywords(ReadKeywords)
 def convert(
     edges: File | Graph,
     output: str | PathLike[str],
@@ -66,16 +68,22 @@ def convert(
     memory: Size | None = None,
     nodes: File | None = None,
     features: File | None = None,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> Graph:
     """Store a graph as a .hop file, which `read_graph` and every command open without parsing.
 
     CSV, Parquet (a folder of parts too) and .npy edges are converted in streaming passes.
 
     Args:
+        edges: a file, as for `read`, or a Graph.
+        output: the .hop file.
         memory: a cap on the process's memory, such as "4GB". The default is what is available.
-        nodes, features: they fix the nodes and their order, as in `read`, and are not stored themselves.
-        options: as for `read_dataset`.
+        nodes: a node table. It fixes the nodes and their order, and is not stored itself.
+        features: a matrix, likewise.
+        options: any of `ReadKeywords`.
+
+    Returns:
+        The stored graph.
     """
     inputs = [getattr(file, "path", None if isinstance(file, Graph) else file) for file in (edges, nodes, features)]
     path = checked_output(output, inputs, [".hop"])

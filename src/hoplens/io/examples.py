@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import combinations, pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from hoplens.data.dataset import Dataset
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
+
+ExampleName = Literal["six-nodes", "two-hubs", "karate", "path", "barbell", "grid", "two-components"]
 
 
 def _dataset(edges: Any, values: Any, labels: Any = None) -> Dataset:
@@ -56,12 +58,18 @@ def example_dataset(name: str) -> Dataset:
     return EXAMPLES[name]()
 
 
-def example(name: str) -> tuple[Graph, NDArray[np.float64]]:
+def example(name: ExampleName) -> tuple[Graph, NDArray[np.float64]]:
     """A small graph and a value for each node: six-nodes, two-hubs, karate, path, barbell, grid, two-components.
 
     >>> graph, x = example("six-nodes")
     >>> graph, x.tolist()
     (<Graph: 6 nodes, 6 edges, undirected>, [1.0, 2.0, 0.0, 3.0, 1.0, 2.0])
+
+    Args:
+        name: which example.
+
+    Returns:
+        The graph, and a vector of values.
     """
     dataset = example_dataset(name)
     return dataset.graph, dataset.x

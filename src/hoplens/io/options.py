@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from hoplens.data.labels import Task, check_task
 from hoplens.errors import InputError, examples, shown
@@ -15,34 +15,96 @@ POINT_OPTIONS = ("knn", "radius", "coordinates", "metric")
 NODE_OPTIONS = frozenset({"id", "columns", "label", "split", "unlabelled"})  # for any table of nodes
 
 
+class ReadKeywords(TypedDict, total=False):
+    """The options of reading. Each is also a flag of every command, and one that can have no effect is refused.
+
+    Attributes:
+        directed: only an edge's target receives. By default a graph is undirected.
+        shape: what a table is; by default as its content shows.
+        bipartite: whether the two ends are two kinds of node, with ids of their own.
+        knn: for points, join each to so many of its nearest; by default 15.
+        radius: join the points within this distance instead.
+        coordinates: the points' columns; by default every numeric one.
+        metric: the distance between points.
+        source: the edge list's column of senders.
+        target: its column of receivers.
+        weight: its column of weights; by default `weight`.
+        unweighted: ignore any weights.
+        text_ids: take ids as they are spelled, so that 7.0 is not 7.
+        header: whether the edge list starts with a header.
+        nodes_header: whether the node table does.
+        id: the node table's column of ids; by default `id`, or the one that matches the graph.
+        columns: the features to use; by default every numeric column.
+        label: the column of labels, which is never a feature.
+        split: the column that says train, val or test.
+        unlabelled: the labels that mean "no label", such as -1.
+        task: whether the labels are classes or numbers.
+        encoding: that of text files; by default UTF-8.
+        decimal: the decimal mark, where the file does not show it.
+        sheet: the xlsx sheet of the edge list.
+        nodes_sheet: that of the node table.
+        key: which matrix to read, of a file that holds several.
+        keep_text: text columns will be used too, so `columns` may name them.
+    """
+
+    directed: bool
+    shape: Literal["edges", "matrix", "lists", "points"] | None
+    bipartite: bool | None
+    knn: int | None
+    radius: float | None
+    coordinates: str | Sequence[str] | None
+    metric: Metric | None
+    source: str | None
+    target: str | None
+    weight: str | None
+    unweighted: bool
+    text_ids: bool
+    header: bool | None
+    nodes_header: bool | None
+    id: str | None
+    columns: str | Sequence[str] | None
+    label: str | None
+    split: str | None
+    unlabelled: str | int | Sequence[str | int] | None
+    task: Task | None
+    encoding: str
+    decimal: Literal[".", ","] | None
+    sheet: str | None
+    nodes_sheet: str | None
+    key: str | None
+    keep_text: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """`ReadKeywords`, checked and with their defaults."""
+
     directed: bool = False
-    shape: Literal["edges", "matrix", "lists", "points"] | None = None  # of a table; None: decide
-    bipartite: bool | None = None  # whether the two ends are two kinds of node; None: ask if they may be
-    knn: int | None = None  # this and the next three: for points
+    shape: Literal["edges", "matrix", "lists", "points"] | None = None
+    bipartite: bool | None = None
+    knn: int | None = None
     radius: float | None = None
     coordinates: str | Sequence[str] | None = None
     metric: Metric | None = None
-    source: str | None = None  # the edge list's columns
+    source: str | None = None
     target: str | None = None
     weight: str | None = None
     unweighted: bool = False
-    text_ids: bool = False  # 7.0 is not 7, and NA among numbers is an id
-    header: bool | None = None  # whether the edge list's first row is a header; None: decide
+    text_ids: bool = False
+    header: bool | None = None
     nodes_header: bool | None = None
-    id: str | None = None  # the node table's columns
+    id: str | None = None
     columns: str | Sequence[str] | None = None
     label: str | None = None
     split: str | None = None
-    unlabelled: str | int | Sequence[str | int] | None = None  # the labels that mean "no label"
+    unlabelled: str | int | Sequence[str | int] | None = None
     task: Task | None = None
     encoding: str = "utf-8"
-    decimal: str | None = None  # "." or ","; None: decide
-    sheet: str | None = None  # of an xlsx edge list
+    decimal: str | None = None
+    sheet: str | None = None
     nodes_sheet: str | None = None
-    key: str | None = None  # which matrix of a file that holds several
-    keep_text: bool = False  # the caller uses text columns too, so `columns` may name them and none is "skipped"
+    key: str | None = None
+    keep_text: bool = False
 
     def __post_init__(self) -> None:
         check_task(self.task)
@@ -61,7 +123,7 @@ class ReadOptions:
             raise InputError("`weight=` names a column of weights, so it cannot go with `unweighted=True`")
 
     @staticmethod
-    def of(keywords: dict[str, Any]) -> ReadOptions:
+    def of(keywords: Mapping[str, Any]) -> ReadOptions:
         if unknown := keywords.keys() - {option.name for option in fields(ReadOptions)}:
             raise TypeError(f"unexpected keyword arguments: {examples(sorted(unknown))}")
         return ReadOptions(**keywords)

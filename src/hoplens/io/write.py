@@ -6,7 +6,7 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from os import PathLike
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 
 from hoplens.data.arrow import from_numpy, from_texts, is_text, text_buffers
 from hoplens.data.prediction import Prediction
+from hoplens.errors import InputError
 from hoplens.graph.ids import Ids
-from hoplens.io.output import replacing
+from hoplens.io.output import checked_output, replacing
 from hoplens.io.tables.spreadsheet import guarded
 from hoplens.runtime.threads import MOST_IN_FLIGHT, spans, stream_map, thread_count
 from hoplens.text import distinct_names
@@ -114,17 +115,34 @@ def value_blocks(ids: Ids, values: NDArray[Any], suffix: str = ".csv") -> Iterat
         yield [ids[part], matrix[part]]
 
 
-def write_values(path: Path, ids: Ids, values: NDArray[Any], names: Sequence[str]) -> None:
-    """Write a value or a row of values for each node."""
-    with replacing(path) as partial, partial.open("wb") as file:
-        if path.suffix.lower() == ".npy":
+def write_values(path: str | PathLike[str], ids: Ids, values: NDArray[Any], columns: Sequence[str]) -> None:
+    """Write a value or a row of values for each node, as the commands do. Text is made safe for spreadsheets.
+
+    Args:
+        path: a .csv, .parquet or .npy file. It is replaced only once the new one is whole.
+        ids: the id of each row, such as `graph.ids`.
+        values: a vector or a matrix.
+        columns: the names of its columns.
+    """
+    target, ids, values = checked_output(path, (), RESULT_SUFFIXES), np.asarray(ids), np.asarray(values)
+    if (*values.shape, 1)[:2] != (len(ids), len(columns)) or values.ndim > 2:
+        raise InputError(f"values must have shape ({len(ids)}, {len(columns)}); received {values.shape}")
+    with replacing(target) as partial, partial.open("wb") as file:
+        if target.suffix.lower() == ".npy":
             np.save(file, values)
         else:
-            write_table(file, path.suffix, ["id", *names], value_blocks(ids, values, path.suffix))
+            write_table(file, target.suffix, ["id", *columns], value_blocks(ids, values, target.suffix))
 
 
-def write_prediction(path: Path, prediction: Prediction) -> None:
+def write_prediction(path: str | PathLike[str], prediction: Prediction) -> None:
+    """Write a table of `id`, `prediction`, and a `p_CLASS` for each class.
+
+    Args:
+        path: a .csv or .parquet file.
+        prediction: as `model.predict` gives it.
+    """
+    target = checked_output(path, (), (".csv", ".parquet"))
     names, columns = prediction.columns()
     blocks = ([column[part] for column in columns] for part in spans(len(prediction.ids), 1 << 16) or [slice(0)])
-    with replacing(path) as partial, partial.open("wb") as file:
-        write_table(file, path.suffix, names, blocks)
+    with replacing(target) as partial, partial.open("wb") as file:
+        write_table(file, target.suffix, names, blocks)

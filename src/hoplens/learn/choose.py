@@ -13,6 +13,7 @@ from hoplens.analysis.denoise import GCV, NoChoice, denoising_errors
 from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.features import features_of, optional_features
+from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
 from hoplens.data.matrix import Features
 from hoplens.data.schema import Schema
@@ -21,7 +22,6 @@ from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number
-from hoplens.graph.graph import Graph
 from hoplens.learn.probe import Probe, smoothed
 from hoplens.learn.verdict import Verdict, judge
 from hoplens.learn.view import View
@@ -102,7 +102,7 @@ class Choice:
 
 
 def choose_rounds(
-    graph: Graph,
+    graph: GraphLike,
     x: Any = None,
     labels: Any = None,
     split: Any = None,

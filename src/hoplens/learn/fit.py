@@ -11,13 +11,13 @@ import numpy as np
 from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.features import optional_features
+from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
 from hoplens.data.prediction import Prediction
 from hoplens.data.schema import Schema, with_names
 from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
-from hoplens.graph.graph import Graph
 from hoplens.learn.label_columns import KnownLabels
 from hoplens.learn.model import Entry, Member, Model
 from hoplens.learn.problem import Deadline, Problem, Scale
@@ -28,7 +28,7 @@ _SMALL_VALIDATION = 100
 
 
 def fit(
-    graph: Graph,
+    graph: GraphLike,
     x: Any,
     labels: Any,
     split: Any = None,

@@ -5,11 +5,14 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
+
+from numpy.typing import NDArray
 
 from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.features import optional_features
+from hoplens.data.forms import GraphLike, Numbers
 from hoplens.data.indicators import find_categories, indicator_names, write_indicators
 from hoplens.data.labels import Task
 from hoplens.data.matrix import Features, Matrix, is_sparse, refuse_infinite
@@ -17,7 +20,6 @@ from hoplens.data.supervision import own_columns
 from hoplens.engine.aggregates import MEAN, Aggregate, AggregateName, aggregate_named
 from hoplens.engine.neighbours import aggregate_neighbours
 from hoplens.errors import InputError, whole_number
-from hoplens.graph.graph import Graph
 from hoplens.learn.label_columns import KnownLabels, known_labels, label_columns
 from hoplens.runtime.buffers import copy_rows, empty
 from hoplens.runtime.resources import require_memory
@@ -77,8 +79,32 @@ def hop_table(
     return HopTable(table, distinct_names(names), notes)
 
 
+@overload
 def hop_features(
-    graph: Graph,
+    graph: GraphLike,
+    x: Numbers = None,
+    hops: int = 2,
+    aggregates: Sequence[AggregateName] = ("mean",),
+    labels: Any = None,
+    seed: int = 0,
+    *,
+    split: Any = None,
+    task: Task | None = None,
+) -> NDArray[Any]: ...
+@overload
+def hop_features(
+    graph: GraphLike,
+    x: object,
+    hops: int = 2,
+    aggregates: Sequence[AggregateName] = ("mean",),
+    labels: Any = None,
+    seed: int = 0,
+    *,
+    split: Any = None,
+    task: Task | None = None,
+) -> Any: ...
+def hop_features(
+    graph: GraphLike,
     x: Any = None,
     hops: int = 2,
     aggregates: Sequence[AggregateName] = ("mean",),

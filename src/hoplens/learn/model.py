@@ -12,11 +12,11 @@ import numpy as np
 from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.features import optional_features
+from hoplens.data.forms import GraphLike
 from hoplens.data.matrix import Matrix
 from hoplens.data.prediction import Prediction
 from hoplens.data.schema import Schema, with_names
 from hoplens.data.supervision import Rows, own_columns, targets_for
-from hoplens.graph.graph import Graph
 from hoplens.io.model_file import Arrays, prefixed, read_model, under, write_model
 from hoplens.learn.candidates.learner import Learner
 from hoplens.learn.candidates.table import described, learner_from
@@ -94,7 +94,7 @@ class Model:
     weights_without_labels: dict[str, float]
 
     def blended(self, weights: Mapping[str, float], view: View, known: KnownLabels | None, rows: Rows) -> Matrix:
-        """The weighted mean of some members' outputs, on the labels' own scale."""
+        """Return the mean by `weights` of the members' outputs for `rows` of a `view`, given the `known` labels."""
         total = np.zeros((len(rows), len(self.classes or [None])))
         for name, weight in weights.items():
             member = self.members[name]
@@ -102,7 +102,7 @@ class Model:
         return self.scale.restored(total)
 
     def predict(
-        self, graph: Graph, x: Any = None, labels: Any = None, *, columns: Sequence[str] | None = None
+        self, graph: GraphLike, x: Any = None, labels: Any = None, *, columns: Sequence[str] | None = None
     ) -> Prediction:
         """Predict for every node of any graph.
 
@@ -128,7 +128,7 @@ class Model:
         return Prediction.of(view.graph.ids, outputs, self.classes, used_labels=known is not None)
 
     def summary(self) -> list[str]:
-        """The leaderboard and the scores, as lines of text."""
+        """Return the leaderboard and the scores, as lines of text."""
         rows = [
             [
                 e["name"],

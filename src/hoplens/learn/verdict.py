@@ -72,7 +72,7 @@ class Verdict:
     nodes: int
 
     def lines(self) -> list[str]:
-        """The verdict and its evidence, in words."""
+        """Return the verdict and its evidence, in words."""
         scores = (
             f"{self.metric} {self.without_graph:.3f} without it, {self.with_graph:.3f} with hop features "
             f"({self.with_graph - self.without_graph:+.3f} ± {self.error:.3f}; {self.learner}, "

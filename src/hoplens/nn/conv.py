@@ -44,6 +44,17 @@ class GCNConv(nn.Module):
     >>> graph, _ = hl.example("six-nodes")
     >>> GCNConv(3, 8)(torch.ones(6, 3), graph).shape
     torch.Size([6, 8])
+
+    Args:
+        in_channels: the width of x; -1 takes it from the first call.
+        out_channels: the width of the result.
+        improved: a node counts itself twice. As in PyG, an edge index needs weights for that.
+        cached: has no effect: a graph is reused while it is the same.
+        add_self_loops: whether a node counts itself; by default as `normalize`.
+        normalize: False sums the neighbours alone.
+        bias: whether to add one.
+        aggregate: "symmetric" as in PyG, or "mean".
+        options: PyG's `flow`. Of its `aggr` and `node_dim`, only the defaults.
     """
 
     def __init__(
@@ -81,11 +92,13 @@ class GCNConv(nn.Module):
             )
 
     def reset_parameters(self) -> None:
+        """Draw new weights."""
         self.lin.reset_parameters()
         if self.bias is not None:
             nn.init.zeros_(self.bias)
 
     def forward(self, x: Any, edge_index: Tensor | Graph, edge_weight: Tensor | None = None) -> Tensor:
+        """Return the layer's output for `x`, on an `edge_index` with its `edge_weight`, or on a Graph."""
         if not isinstance(x, (Tensor, SparseFeatures)):  # torch 2.5 cannot compile a union here
             raise InputError(f"x must be one tensor, with a row for each node; received {type(x).__name__}")
         if is_sparse_tensor(edge_index):
@@ -100,7 +113,9 @@ class GCNConv(nn.Module):
             edge_weight = edge_weight[:, 0]
 
         def passed(h: Tensor) -> Tensor:
-            return functional.aggregate(h, edge_index, edge_weight, aggregate=self.aggregate, own_weight=own, include_self=self.add_self_loops)
+            return functional.aggregate(
+                h, edge_index, edge_weight, aggregate=self.aggregate, own_weight=own, include_self=self.add_self_loops
+            )
 
         # The round and the product commute, so pass the messages on whichever side costs less.
         if isinstance(x, Tensor) and x.layout == torch.strided and type(self.lin) is _Linear:

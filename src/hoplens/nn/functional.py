@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hoplens.graph.graph import serial_of
 from collections.abc import Callable
 from typing import Literal
 
@@ -12,7 +11,7 @@ from torch import Tensor
 from hoplens.engine.aggregates import AGGREGATES, SUM, Aggregate
 from hoplens.engine.rule import checked_rule
 from hoplens.errors import InputError, shown, whole_number
-from hoplens.graph.graph import Graph
+from hoplens.graph.graph import Graph, serial_of
 from hoplens.nn.autograd import Extreme, Round, Softmax, WeightedSum
 from hoplens.nn.edges import check_edge_index, check_per_edge, is_sparse_tensor, sparse_edges
 from hoplens.nn.ops import checked_one, on_engine, wire, wire_graph
@@ -124,7 +123,10 @@ def _weighted_step(senders: int, edge_index: Tensor, weight: Tensor, kind: Aggre
     sources, targets = edge_index.to(torch.int64, copy=True)  # the backward pass reads them
     if own:
         is_loop = sources == targets
-        owns, weight = owns.index_put((torch.where(is_loop, sources, rows),), weight), weight.masked_fill(is_loop[:, None], 0)
+        owns, weight = (
+            owns.index_put((torch.where(is_loop, sources, rows),), weight),
+            weight.masked_fill(is_loop[:, None], 0),
+        )
     degree = owns[:rows].index_add(0, targets, weight)[:, :, None]
     safe = torch.where(degree > 0, degree, 1)
     scale = torch.where(degree > 0, safe.rsqrt(), 0) if kind.is_symmetric else 1 / safe

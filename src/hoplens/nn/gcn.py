@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from hoplens.graph.graph import derived
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from hoplens.errors import InputError, shown, whole_number
-from hoplens.graph.graph import Graph
+from hoplens.graph.graph import Graph, derived
 from hoplens.nn import functional
 from hoplens.nn.conv import GCNConv
 from hoplens.nn.dropout import dropout as drop
@@ -62,13 +61,20 @@ class GCN(nn.Module):
     torch.Size([6, 2])
 
     Args:
+        in_channels: the width of the features.
+        hidden: that of the hidden layers.
+        out_channels: that of the result.
         layers: how many rounds of messages. With 0 it is a network of two layers that ignores the graph.
-        dropout: of the hidden values, and of the input unless `input_dropout` is given.
+        aggregate: that of each layer.
+        dropout: of the hidden values.
+        input_dropout: of the features; by default the same.
+        bias: whether layers have one.
         residual: add each hidden layer's input to its output.
         pair_norm: keep the spread between nodes constant after each hidden layer.
         drop_edge: the share of the edges to leave out of each training step.
         jumping_knowledge: "cat" or "max": a last linear layer reads all the layers' outputs.
-        initial_residual, identity_mapping: GCNII's alpha and lambda. Either one makes this a GCNII.
+        initial_residual: GCNII's alpha. This or the next makes it a GCNII.
+        identity_mapping: GCNII's lambda.
     """
 
     def __init__(
@@ -85,7 +91,7 @@ class GCN(nn.Module):
         residual: bool = False,
         pair_norm: bool = False,
         drop_edge: float = 0.0,
-        jumping_knowledge: str | None = None,
+        jumping_knowledge: Literal["cat", "max"] | None = None,
         initial_residual: float = 0.0,
         identity_mapping: float = 0.0,
     ) -> None:
@@ -125,7 +131,7 @@ class GCN(nn.Module):
             self.last = nn.Linear(hidden * (max(layers, 1) if jumping_knowledge == "cat" else 1), out_channels)
 
     def forward(self, x: Any, graph: Graph | Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """x is a dense or sparse tensor or a SciPy matrix; `graph` is a Graph or an edge index."""
+        """Return the scores for `x`, dense or sparse, on a `graph`: a Graph, or an edge index with `edge_weight`."""
         like = next(self.parameters())
         if hasattr(x, "tocsr") or (isinstance(x, Tensor) and x.layout != torch.strided):
             x = SparseFeatures.of(x, like.device)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hoplens.data.containers import unpacked
 from hoplens.data.features import optional_features
+from hoplens.data.forms import GraphLike
 from hoplens.data.prediction import Prediction
 from hoplens.data.schema import Schema, with_names
 from hoplens.errors import InputError
@@ -70,14 +71,14 @@ class Model:
         test += "" if self.no_graph_score is None else f" (with no graph {self.no_graph_score:.3f})"
         return f"<Model: {self.settings.layers} layers; {self.metric}: validation {self.validation_score:.3f}{test}>"
 
-    def inputs(self, graph: Graph, x: Any, columns: Sequence[str] | None = None) -> tuple[Any, Graph]:
+    def inputs(self, graph: GraphLike, x: Any, columns: Sequence[str] | None = None) -> tuple[Any, Graph]:
         """Return the arguments of `network` for a `graph` with features `x`, whose `columns` may be named."""
         features = with_names(optional_features(*unpacked(graph, x)), columns)
         values, device = without_gaps(self.schema.matrix(features), self.fill), next(self.network.parameters()).device
         return network_input(values, self.shift, self.scale, self.settings.scaling, device), features.graph
 
     def predict(
-        self, graph: Graph, x: Any = None, labels: Any = None, *, columns: Sequence[str] | None = None
+        self, graph: GraphLike, x: Any = None, labels: Any = None, *, columns: Sequence[str] | None = None
     ) -> Prediction:
         """Predict for every node of any graph.
 

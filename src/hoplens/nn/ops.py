@@ -9,8 +9,6 @@ its first call, and gives wrong results under `torch.func`.
 
 from __future__ import annotations
 
-from hoplens.graph.graph import by_serial
-from hoplens.graph.graph import derived
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +16,7 @@ import torch
 from torch import Tensor
 
 from hoplens.graph.edges import checked_weights
-from hoplens.graph.graph import Graph
+from hoplens.graph.graph import by_serial, derived
 from hoplens.nn import on_device, on_host
 from hoplens.nn.wiring import GraphWiring, Layout, Wiring
 
@@ -27,7 +25,7 @@ _library = torch.library.Library("hoplens", "DEF")
 
 
 def on_engine(tensor: Tensor) -> bool:
-    return tensor.device.type in ENGINE_DEVICES
+    return ("cpu" if tensor.is_cpu else tensor.device.type) in ENGINE_DEVICES
 
 
 def backend(tensor: Tensor) -> Any:

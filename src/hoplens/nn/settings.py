@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from hoplens.errors import InputError, examples, shown, whole_number
 from hoplens.nn.functional import Linear
@@ -12,28 +13,75 @@ from hoplens.nn.gcn import GCN
 _TRAINING = ("learning_rate", "weight_decay", "graph_weight_decay", "epochs", "patience", "scaling")
 
 
+class SettingsKeywords(TypedDict, total=False):
+    """How a GCN is built and trained. A preset changes the defaults.
+
+    Attributes:
+        layers: the depth; by default 2.
+        hidden: the width of the hidden layers; 64.
+        aggregate: that of each layer; "mean".
+        dropout: of the hidden values; 0.5.
+        input_dropout: of the features; as `dropout` if they are sparse, and else 0.
+        bias: whether layers have one; True.
+        residual: add each hidden layer's input to its output.
+        pair_norm: keep the spread between nodes constant.
+        drop_edge: the share of the edges to leave out of each step.
+        jumping_knowledge: a last linear layer reads all the layers' outputs.
+        initial_residual: GCNII's alpha.
+        identity_mapping: GCNII's lambda.
+        learning_rate: Adam's; 0.01.
+        weight_decay: 5e-4.
+        graph_weight_decay: that of the graph layers which do not read the features, if it differs.
+        epochs: the most; 500.
+        patience: stop after so many epochs without a lower validation loss; 50.
+        scaling: of the features: "columns" standardises, and with "rows" each sums to 1.
+    """
+
+    layers: int
+    hidden: int
+    aggregate: Linear
+    dropout: float
+    input_dropout: float | None
+    bias: bool
+    residual: bool
+    pair_norm: bool
+    drop_edge: float
+    jumping_knowledge: Literal["cat", "max"] | None
+    initial_residual: float
+    identity_mapping: float
+    learning_rate: float
+    weight_decay: float
+    graph_weight_decay: float | None
+    epochs: int
+    patience: int
+    scaling: Literal["columns", "rows", "none"]
+
+
 @dataclass(frozen=True)
 class Settings:
-    layers: int = 2  # this and the next ten are arguments of GCN
+    """`SettingsKeywords`, with their defaults."""
+
+    layers: int = 2
     hidden: int = 64
     aggregate: Linear = "mean"
     dropout: float = 0.5
-    input_dropout: float | None = None  # None: as `dropout` on sparse features, and 0 on dense ones
+    input_dropout: float | None = None
     bias: bool = True
     residual: bool = False
     pair_norm: bool = False
     drop_edge: float = 0.0
-    jumping_knowledge: str | None = None
+    jumping_knowledge: Literal["cat", "max"] | None = None
     initial_residual: float = 0.0
     identity_mapping: float = 0.0
     learning_rate: float = 0.01
     weight_decay: float = 5e-4
-    graph_weight_decay: float | None = None  # for the graph layers that do not read the features, if it differs
+    graph_weight_decay: float | None = None
     epochs: int = 500
-    patience: int = 50  # epochs without a lower validation loss before stopping
-    scaling: str = "columns"  # "columns", "rows" (each sums to 1) or "none"
+    patience: int = 50
+    scaling: Literal["columns", "rows", "none"] = "columns"
 
     def network(self, features: int, outputs: int) -> GCN:
+        """Return an untrained GCN that reads so many `features`, and gives so many `outputs`."""
         options = {name: value for name, value in asdict(self).items() if name not in _TRAINING}
         return GCN(features, out_channels=outputs, **options)
 
@@ -54,7 +102,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def checked_settings(preset: str | None, given: dict[str, Any]) -> Settings:
+def checked_settings(preset: str | None, given: Mapping[str, Any]) -> Settings:
     if preset is not None and preset not in PRESETS:
         raise InputError(f"preset must be one of {', '.join(PRESETS)}; received {shown(preset)}")
     if unknown := given.keys() - {field.name for field in fields(Settings)}:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Unpack
 
 import torch
 from torch import Tensor
@@ -13,17 +13,18 @@ from torch.nn import functional
 from hoplens.data.by_node import ByNode
 from hoplens.data.containers import unpacked
 from hoplens.data.features import optional_features
+from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
 from hoplens.data.matrix import is_sparse
 from hoplens.data.schema import Schema, with_names
 from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.errors import InputError
-from hoplens.graph.graph import Graph
 from hoplens.nn.gcn import GCN
 from hoplens.nn.inputs import checked_device, column_means, column_scaling, network_input, without_gaps
 from hoplens.nn.loop import train_until_settled
 from hoplens.nn.model import Model
-from hoplens.nn.settings import Settings, checked_settings
+from hoplens.nn.settings import Settings, SettingsKeywords, checked_settings
+from hoplens.text import lists_keywords
 
 Loss = Callable[[Tensor], Tensor]
 OnEpoch = Callable[[int, float, GCN], bool | None]
@@ -36,20 +37,21 @@ class _Trained(NamedTuple):
     test_score: float | None
 
 
+@lists_keywords(SettingsKeywords)
 def fit(
-    graph: Graph,
+    graph: GraphLike,
     x: Any,
     labels: Any,
     split: Any = None,
     *,
-    preset: str | None = None,
+    preset: Literal["kipf", "gcnii"] | None = None,
     seed: int = 0,
     device: Any = "cpu",
     task: Task | None = None,
     columns: Sequence[str] | None = None,
     progress: Callable[[float], None] | None = None,
     on_epoch: OnEpoch | None = None,
-    **settings: Any,
+    **settings: Unpack[SettingsKeywords],
 ) -> Model:
     """Train a GCN, and keep the weights of the epoch with the lowest validation loss.
 
@@ -71,7 +73,7 @@ def fit(
         columns: names for the columns of an array, by which `predict` will match them.
         progress: called after each epoch with its share of the most that there can be.
         on_epoch: called with the epoch, its training loss and the network. It may return True to stop.
-        settings: layers, hidden, dropout, epochs and the other fields of `hoplens.nn.settings.Settings`.
+        settings: any of `SettingsKeywords`.
 
     Returns:
         The model, with its scores and those of the same training with no graph.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hoplens.engine.aggregates import SUM, Aggregate, aggregate_named
-from hoplens.engine.locality import Locality, locality_of
+from hoplens.engine.locality import LEAST_ENTRIES, Locality, locality_of
 from hoplens.engine.operator import Operator, make_operator
 from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph
@@ -71,7 +71,8 @@ class Wiring:
         return np.flatnonzero((np.diff(self.csr(False).offsets) == 0) & (not self.layout.own))
 
     def locality(self, csr: Csr) -> Locality | None:
-        return Locality(csr) if self.layout.senders == self.layout.receivers else None
+        can_gain = self.layout.senders == self.layout.receivers and len(csr.senders) >= LEAST_ENTRIES
+        return Locality(csr) if can_gain else None
 
     def operator(self, transposed: bool = False) -> Operator:
         if transposed not in self._operators:

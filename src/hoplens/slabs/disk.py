@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from hoplens.data.containers import unpacked
 from hoplens.data.dataset import Dataset
 from hoplens.data.features import features_of
+from hoplens.data.forms import GraphLike
 from hoplens.data.join import node_rows
 from hoplens.data.matrix import Matrix, as_vector
 from hoplens.engine.aggregates import AggregateName
@@ -21,11 +22,11 @@ from hoplens.engine.moments import mean_variance
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
-from hoplens.graph.graph import Graph
 from hoplens.io.array_file import ArrayFile
 from hoplens.io.convert import read_through_store
 from hoplens.io.feature_file import read_features
 from hoplens.io.inputs import File
+from hoplens.io.options import ReadKeywords
 from hoplens.io.output import checked_output, writing
 from hoplens.io.read import read_unpadded
 from hoplens.io.scratch import scratch_file
@@ -37,6 +38,7 @@ from hoplens.slabs.choice import reads_in_memory, runs_in_memory
 from hoplens.slabs.run import Written, later_rounds, round_paths, run_job, this_process
 from hoplens.slabs.slab import Job
 from hoplens.slabs.workspace import has_slabs, stamp_of, workspace
+from hoplens.text import lists_keywords
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ class Outcome(NamedTuple):
 Loader = Callable[[Callable[[], Path]], Dataset]  # it may ask for the path of a scratch store
 
 
-def files_loader(edges: File, nodes: File | None, features: File | None, options: dict[str, Any]) -> Loader:
+def files_loader(edges: File, nodes: File | None, features: File | None, options: Mapping[str, Any]) -> Loader:
     def load(store: Callable[[], Path]) -> Dataset:
         if reads_in_memory(edges):
             return read_unpadded(edges, nodes=nodes, features=features, **options)
@@ -131,7 +133,7 @@ def _in_slabs(run: Run, dataset: Dataset, paths: dict[int, Path], folder: Path |
     return replace(written, stale=later_rounds(run.output, run.rounds)) if run.output and run.every_round else written
 
 
-def _held_dataset(graph: Graph, x: Any) -> Dataset:
+def _held_dataset(graph: GraphLike, x: Any) -> Dataset:
     graph, x = unpacked(graph, x)
     names = None
     if isinstance(x, str | PathLike):
@@ -144,8 +146,9 @@ def _held_dataset(graph: Graph, x: Any) -> Dataset:
     return Dataset(features.graph, values, names or features.column_names())
 
 
+@lists_keywords(ReadKeywords)
 def propagate_to_disk(
-    graph: Graph | str | PathLike[str],
+    graph: GraphLike | str | PathLike[str],
     x: Any,
     output: str | PathLike[str],
     *,
@@ -160,7 +163,7 @@ def propagate_to_disk(
     only: Any = None,
     progress: Progress | None = None,
     nodes: str | PathLike[str] | None = None,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> Written:
     """`propagate`, to a file. If the work does not fit in memory, slabs of columns take all their rounds in turn.
 
@@ -170,15 +173,21 @@ def propagate_to_disk(
         graph: a Graph, or the path of a file of edges, which is then read within the cap too.
         x: the path of a matrix, or any features that `propagate` takes. With a file of edges: a path, or None.
         output: a .npy, .parquet or .csv file.
+        rounds: how many.
+        aggregate: how a node joins its messages, as for `propagate`.
+        restart: the share of the starting values that each round mixes back in.
+        include_self: False leaves the node itself out.
+        keep_known: True holds the known values, so that only the gaps change.
         memory: a cap such as "4GB" on this process, or on each worker. The default is what is available.
         scheduler: a Dask `Client`, a scheduler's address, or "local". The workers need the same paths.
         every_round: write out.round0.npy, out.round1.npy, ... in place of out.npy.
         only: the ids of the nodes to write, in the order wanted.
+        progress: called with each amount of rounds done.
         nodes: with a file of edges, the path of a node table.
-        options: with a file of edges, those of `read_dataset`.
+        options: with a file of edges, any of `ReadKeywords`.
 
     Returns:
-        `.paths`, and the `.variance` of each round, over all nodes.
+        The paths of the files, and the variance of each round.
     """
     run = Run(
         rule=checked_rule(aggregate, restart, include_self, keep_known),

@@ -74,7 +74,11 @@ def read_edge_list(table: Table, request: Request) -> EdgeSource:
         return EdgeBatch(sources, targets, weights)
 
     stream = EdgeStream(
-        table.map(convert, used), table.name, table.all_notes, table.may_have_header, lambda node: _place_of(table, ends, node)
+        table.map(convert, used),
+        table.name,
+        table.all_notes,
+        table.may_have_header,
+        lambda node: _place_of(table, ends, node),
     )
     edges = collect(stream, request)
     if options.bipartite is None and names_two_kinds(*kinds) and (shared := shared_number(edges)) is not None:

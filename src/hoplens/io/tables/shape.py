@@ -77,7 +77,7 @@ def _is_matrix(table: Table, layout: Layout, options: ReadOptions) -> bool:
         is_one_sided = layout.has_side != (layout.top is not None)
         if has_signs and (layout.size > 3 or not is_one_sided or not corner.diagonal().any() or is_binary):
             return True
-        if not _could_be_few_edges(layout) and (is_whole or (would_be_ends % 1).any()):
+        if not _could_be_few_edges(layout) and (is_whole or (block[:, :ends] % 1).any()):
             raise table.unclear("is this a square matrix, or a list of edges with further columns?", _REMEDY)
     has_row_names = layout.has_side and layout.top is not None and not table.names[0] and layout.size > 2
     has_row_names = has_row_names and not table.head.lines[-1].cells[0].isdecimal()
