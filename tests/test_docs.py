@@ -1,31 +1,41 @@
-"""Each page's examples run, in order, in an empty folder."""
+"""Each page's examples run, in order, in an empty folder, and print what the page says."""
 
-import os
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"(?ms)^```(python|sh)\n(.*?)^```")
+from scripts.examples import EXAMPLE, PAGES, ROOT, outputs
+
+NUMBER = re.compile(r"-?\d+\.\d+")
+RELEASE = "f305db5"
+RELEASED_PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("rule", "input", "measures", "explorer", "networks", "large")),
+]
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    names = {}
-    for language, code in EXAMPLE.findall(page.read_text()):
-        if language == "python":
-            exec(compile(code, page.name, "exec"), names)
-        else:
-            done = subprocess.run(["sh", "-ec", code], capture_output=True, text=True, timeout=300)
-            assert done.returncode == 0, done.stderr
+    for example, printed in outputs(page.read_text(), page.name):
+        if (shown := example[3]) is not None:
+            # What is trained differs a little from one processor to another.
+            margin = 0.03 if re.search(r"fit\(|backward\(", example.string[: example.end()]) else 0.0011
+            assert NUMBER.sub("#", printed).split() == NUMBER.sub("#", shown).split()
+            numbers = [[float(number) for number in NUMBER.findall(text)] for text in (printed, shown)]
+            assert numbers[0] == pytest.approx(numbers[1], abs=margin)
+
+
+@pytest.mark.parametrize("name", RELEASED_PAGES)
+def test_the_released_docs_still_run(name, tmp_path, monkeypatch):
+    found = subprocess.run(["git", "show", f"{RELEASE}:{name}"], cwd=ROOT, capture_output=True, text=True)
+    if found.returncode:
+        pytest.skip("the project's history is not here")
+    monkeypatch.chdir(tmp_path)
+    assert list(outputs(found.stdout, name))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
