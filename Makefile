@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-lowest test-firefox test-jupyter bench explore
+.PHONY: run docs test test-lowest test-firefox test-jupyter bench explore
 
 run: .venv/installed
 	@$(BIN)/hoplens propagate --example six-nodes --rounds 4
@@ -9,7 +9,10 @@ run: .venv/installed
 explore: .venv/installed
 	@$(BIN)/hoplens explore
 
-test: .venv/installed-dev
+docs: .venv/installed-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/site
+
+test: docs
 	$(BIN)/python -m scripts.browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
