@@ -26,7 +26,7 @@ def numbering():
 
 
 def rate():
-    """Each has its matrix and the components beforehand, and both are right to five decimals."""
+    """Each has its matrix and the components beforehand. ARPACK is asked for no more than about four decimals."""
     graph = graphs.clustered(170_000, 1_200_000)
     d, groups = graph.degrees + 1.0, graph.components
     scale = sparse.diags_array(d**-0.5)
@@ -39,7 +39,7 @@ def rate():
         "ARPACK": lambda: abs(eigsh(deflated, 1, tol=1e-3)[0][0]),
     }
     times = race(calls, lambda _, result: found.append(result))
-    assert abs(found[0] - found[1]) < 1e-5, found
+    assert abs(found[0] - found[1]) < 5e-4, found
     return times
 
 
