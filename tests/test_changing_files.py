@@ -68,12 +68,11 @@ def test_features_rewritten_during_a_run_are_an_error(job, monkeypatch, given):
     assert not Path("out.npy").exists()
 
 
-def test_a_table_rewritten_while_it_is_read_is_an_error(file, monkeypatch):
+@pytest.mark.parametrize("row", ["3,4\n", "34,\n"])
+def test_a_table_rewritten_while_it_is_read_is_an_error(file, monkeypatch, row):
     path, parse = file("e.csv", "source,target\n" + "1,2\n" * 9000), text.parse
     monkeypatch.setattr(text, "BLOCK_CHARS", 99)
-    monkeypatch.setattr(
-        text, "parse", lambda *args: path.write_text("source,target\n" + "3,4\n" * 9000) and parse(*args)
-    )
+    monkeypatch.setattr(text, "parse", lambda *args: path.write_text("source,target\n" + row * 9000) and parse(*args))
     with pytest.raises(hl.InputError, match="e.csv changed"):
         hl.read_graph(path)
 

@@ -122,8 +122,9 @@ class _NodeFile:
             named = [options.id, options.label, options.split, *(listed(options.columns) or ())]
             names = tuple(str(name) for name in named if name is not None)
             expect = Expectation(1, options.nodes_header, names, nodes.has, options.nodes_sheet)
-            table = open_table(self._source, expect, options)
-            self._last = len(edge_ids), node_table(table, options, nodes, self._with_features)
+            with self._source.unchanged():
+                table = open_table(self._source, expect, options)
+                self._last = len(edge_ids), node_table(table, options, nodes, self._with_features)
         return self._last[1]
 
     def nodes(self, edge_ids: Ids) -> Nodes:
@@ -144,7 +145,8 @@ def read_inputs(
     table_source, matrix_source = (None if file is None else as_source(file, options) for file in (nodes, features))
     _refuse_useless(source, table_source, matrix_source, options)
     node_file = None if table_source is None else _NodeFile(table_source, options, features is None)
-    contents = _read_contents(source, Request(options, scratch, node_file.nodes if node_file else None))
+    with source.unchanged():
+        contents = _read_contents(source, Request(options, scratch, node_file.nodes if node_file else None))
     found, directed = contents.edges, options.directed if contents.directed is None else contents.directed
     x, columns = (None, []) if matrix_source is None else read_features(matrix_source, options)
     own_x, own_columns = _own_features(contents, options) if x is None and with_attributes else (None, [])

@@ -59,10 +59,11 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[Any]:
         """The content, as a binary stream."""
-        with self._unchanged(), self._raw() as raw:
+        with self.unchanged(), self._raw() as raw:
             yield WatchedGzip(raw, lambda: self.unpacked_size) if self._zipped else raw
 
-    def _unchanged(self) -> AbstractContextManager[None]:
+    def unchanged(self) -> AbstractContextManager[None]:
+        """For a block that reads the file or judges what was read: if the file has changed, that is the error."""
         return nullcontext() if self.stamp is None or self.is_folder() else self.stamp.unchanged()
 
     @cached_property
@@ -116,7 +117,7 @@ class Source:
         """Turn a failure to read into an InputError. Any failure of an outside `reader` is the file's fault."""
         quiet = nullcontext() if reader in (None, "Parquet") else warnings.catch_warnings(action="ignore")
         try:
-            with quiet, self._unchanged():
+            with quiet, self.unchanged():
                 yield
         except (InputError, MemoryError):
             raise
