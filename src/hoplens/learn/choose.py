@@ -91,7 +91,7 @@ class Choice:
             unsmoothed = f"; at round 0 {self.no_graph_score:.3f}" if self.rounds else ""
             lines.append(
                 f"That linear model's test {self.metric}: {self.test_score:.3f}{unsmoothed}; "
-                f"always guessing {guess} {self.guess_score:.3f}."
+                f"always guessing {guess} {self.guess_score:z.3f}."
             )
         if 0 < self.rounds == len(self.scores) - 1:
             lines.append("That is the last round tried: more may be better still.")

@@ -145,7 +145,7 @@ class Model:
             return [*lines, "There are no labelled test nodes."]
         lines.append(
             f"Test {self.metric}: {self.test_score:.3f} ± {self.test_error:.3f} (one standard error); "
-            f"with no graph {self.no_graph_score:.3f}; guessing {self.guess_score:.3f}."
+            f"with no graph {self.no_graph_score:.3f}; guessing {self.guess_score:z.3f}."
         )
         if self.test_score < self.no_graph_score:
             lines.append("On the test nodes, the blend did worse than using no graph.")
