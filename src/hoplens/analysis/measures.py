@@ -55,7 +55,7 @@ def weighted_sums(
     factor = np.empty(0) if end.factor is None else end.factor
     offset = np.zeros(x.shape[1]) if centre is None else centre[0].astype(np.float64)
     fixed = x, end.table, groups, factor, offset, x if after is None else after, far, weights
-    parts = parallel_map(lambda p: _sums(*fixed, p.start, p.stop), spans(len(x), (1 << 20) // max(x.shape[1], 1)))
+    parts = parallel_map(lambda p: _sums(*fixed, p.start, p.stop), spans(len(x), (1 << 19) // max(x.shape[1], 1)))
     distance, size, edges = np.sum([(0, 0, 0), *parts], axis=0).tolist()
     return distance, size, edges
 
