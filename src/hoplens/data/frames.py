@@ -35,7 +35,7 @@ class Frame:
         self.names: list[Any] = self.table.columns
         self.is_numeric = [dtype.is_numeric() or dtype == nw.Boolean for dtype in self.table.schema.values()]
 
-    def objects(self, i: int, rows: slice = slice(None)) -> NDArray[Any]:
+    def objects(self, i: int, rows: slice = slice(0, None)) -> NDArray[Any]:
         return self.table[self.names[i]][rows].to_numpy()
 
     def arrow(self, i: int) -> Any:
@@ -79,7 +79,7 @@ class PandasFrame(Frame):
         self._dtypes = list(self.table.dtypes)
         self.is_numeric = [dtype.kind in "biuf" for dtype in self._dtypes]
 
-    def objects(self, i: int, rows: slice = slice(None)) -> NDArray[Any]:
+    def objects(self, i: int, rows: slice = slice(0, None)) -> NDArray[Any]:
         return self.table.iloc[rows, i].to_numpy()
 
     def arrow(self, i: int) -> Any:
