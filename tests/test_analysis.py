@@ -241,7 +241,7 @@ def test_sparse_features_in_bands_equal_dense_ones(rule, monkeypatch):
     monkeypatch.setattr("hoplens.data.matrix.caches", lambda: Caches(1, 1))
     rng = np.random.default_rng(0)
     graph = hl.Graph.from_edges(rng.integers(0, 60, (150, 2)), nodes=60)
-    x = sparse.random_array((60, 300), density=0.05, format="csr", rng=rng)
+    x = sparse.random_array((60, 300), density=0.05, format="csr", random_state=rng)
     x.data[0] = np.nan
     for rounds in 0, 1, 3:
         np.testing.assert_array_equal(*(hl.propagate(graph, each, rounds=rounds, **rule) for each in (x, x.toarray())))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from hoplens.errors import InputError, shown
 
@@ -27,7 +28,8 @@ class Normalisation(IntEnum):
     SYMMETRIC = 2  # sqrt(d_u d_v)
 
 
-class Aggregate(NamedTuple):
+@dataclass(frozen=True)
+class Aggregate:
     name: AggregateName
     reduction: Reduction
     normalisation: Normalisation

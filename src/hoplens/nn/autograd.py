@@ -19,6 +19,11 @@ class _Function(torch.autograd.Function):
         cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]
 
 
+def _in_backward(function: type[_Function]) -> Any:
+    """What a backward pass calls. Compiled code has no second derivatives, and torch 2.5 cannot trace `apply` there."""
+    return function.forward if torch.compiler.is_compiling() else function.apply
+
+
 class Round(_Function):
     """A linear round with fixed weights, or its transpose. The result has `rows` rows."""
 
@@ -34,7 +39,7 @@ class Round(_Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        return Round.apply(grad, *ctx.saved_tensors, ctx.rows, not ctx.transposed), None, None, None
+        return _in_backward(Round)(grad, *ctx.saved_tensors, ctx.rows, not ctx.transposed), None, None, None
 
 
 class WeightedSum(_Function):
@@ -55,10 +60,10 @@ class WeightedSum(_Function):
         x, weight, ticket = ctx.saved_tensors
         of_x = of_weight = None
         if ctx.needs_input_grad[0]:
-            of_x = WeightedSum.apply(grad, weight, ticket, ctx.rows, not ctx.transposed)
+            of_x = _in_backward(WeightedSum)(grad, weight, ticket, ctx.rows, not ctx.transposed)
         if ctx.needs_input_grad[1]:
             sent, received = (grad, x) if ctx.transposed else (x, grad)
-            of_weight = EdgeDots.apply(sent, received, ticket, *weight.shape)
+            of_weight = _in_backward(EdgeDots)(sent, received, ticket, *weight.shape)
         return of_x, of_weight, None, None, None
 
 
@@ -76,8 +81,8 @@ class EdgeDots(_Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         sent, received, ticket = ctx.saved_tensors
-        of_sent = WeightedSum.apply(received, grad, ticket, sent.shape[0], True)
-        return of_sent, WeightedSum.apply(sent, grad, ticket, received.shape[0], False), None, None, None
+        of_sent = _in_backward(WeightedSum)(received, grad, ticket, sent.shape[0], True)
+        return of_sent, _in_backward(WeightedSum)(sent, grad, ticket, received.shape[0], False), None, None, None
 
 
 class Extreme(_Function):
@@ -100,7 +105,7 @@ class Extreme(_Function):
         x, out, ticket = (tensor.detach() for tensor in ctx.saved_tensors)
         ties = matched_sum(None, x, out, ticket, False)
         ties = ties.add_(out == 0) if ctx.zero_ties else ties
-        return MatchedSum.apply(grad / ties.clamp_(min=1), out, x, ticket, True), None, None, None
+        return _in_backward(MatchedSum)(grad / ties.clamp_(min=1), out, x, ticket, True), None, None, None
 
 
 class MatchedSum(_Function):
@@ -118,7 +123,7 @@ class MatchedSum(_Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         theirs, mine, ticket = ctx.saved_tensors
-        return MatchedSum.apply(grad, mine, theirs, ticket, not ctx.transposed), None, None, None, None
+        return _in_backward(MatchedSum)(grad, mine, theirs, ticket, not ctx.transposed), None, None, None, None
 
 
 class Spread(_Function):
@@ -136,7 +141,7 @@ class Spread(_Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        return Collect.apply(grad, *ctx.saved_tensors, ctx.rows, ctx.end), None, None, None
+        return _in_backward(Collect)(grad, *ctx.saved_tensors, ctx.rows, ctx.end), None, None, None
 
 
 class Collect(_Function):
@@ -154,7 +159,7 @@ class Collect(_Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        return Spread.apply(grad, *ctx.saved_tensors, ctx.edges, ctx.end), None, None, None
+        return _in_backward(Spread)(grad, *ctx.saved_tensors, ctx.edges, ctx.end), None, None, None
 
 
 class Softmax(_Function):
@@ -175,5 +180,7 @@ class Softmax(_Function):
     def backward(ctx: Any, grad: Tensor) -> Any:
         weights, ticket = ctx.saved_tensors
         weighted = weights * grad
-        totals = Spread.apply(Collect.apply(weighted, ticket, ctx.rows, RECEIVER), ticket, grad.shape[0], RECEIVER)
+        totals = _in_backward(Spread)(
+            _in_backward(Collect)(weighted, ticket, ctx.rows, RECEIVER), ticket, grad.shape[0], RECEIVER
+        )
         return torch.addcmul(weighted, weights, totals, value=-1), None, None

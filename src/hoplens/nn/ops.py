@@ -25,7 +25,7 @@ _library = torch.library.Library("hoplens", "DEF")
 
 
 def on_engine(tensor: Tensor) -> bool:
-    return ("cpu" if tensor.is_cpu else tensor.device.type) in ENGINE_DEVICES
+    return tensor.device.type in ENGINE_DEVICES
 
 
 def backend(tensor: Tensor) -> Any:

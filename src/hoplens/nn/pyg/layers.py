@@ -84,7 +84,7 @@ def aggregate_of(layer: Any) -> str | None:
 
 def layer_obstacle(layer: Any) -> str | None:
     """These may come and go, so each call asks."""
-    own = vars(layer)
+    own = layer.__dict__
     if aggregate_of(layer) is None:
         return f"its aggregation is {type(layer.aggr_module).__name__}"
     if own["_explain"]:
@@ -109,11 +109,11 @@ def call_obstacle(x: Any, edges: Any) -> str | None:
             continue
         if not isinstance(each, Tensor) or each.dim() != 2 or each.layout != torch.strided:
             return "x is no dense matrix"
-        if not each.is_cpu:
+        if each.device.type != "cpu":
             return "the tensors are not on the CPU"
         if each.dtype not in (torch.float32, torch.float64) or torch.is_autocast_enabled("cpu"):
             return "the values are not all float32 or float64"
-    if type(edges) is not Tensor or not edges.is_cpu:
+    if type(edges) is not Tensor or edges.device.type != "cpu":
         return f"the edges are given as {type(edges).__name__}, or are not on the CPU"
     if not is_sparse_tensor(edges) and (edges.dtype != torch.int64 or edges.dim() != 2 or edges.shape[0] != 2):
         return "the edge index is not int64 of shape (2, edges)"
