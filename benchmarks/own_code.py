@@ -1,14 +1,10 @@
-"""The two pieces that we wrote though a library has them, each beside that library. The data is generated."""
+"""Our hash table for text ids, beside the libraries that have one. The data is generated."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
 
-from benchmarks import graphs
 from benchmarks.harness import finish, heading, ms, race, row, target
-from hoplens.analysis.rate import _lanczos
 from hoplens.io.tables.text_ids import TextIds
 
 
@@ -25,31 +21,10 @@ def numbering():
     return race({"hoplens": ours, "PyArrow": texts.dictionary_encode, "pandas": series.factorize})
 
 
-def rate():
-    """Each has its matrix and the components beforehand. ARPACK is asked for no more than about four decimals."""
-    graph = graphs.clustered(170_000, 1_200_000)
-    d, groups = graph.degrees + 1.0, graph.components
-    scale = sparse.diags_array(d**-0.5)
-    matrix = (scale @ (graph.to_scipy() + sparse.eye_array(len(d))) @ scale).tocsr()
-    trivial = np.sqrt(d / np.bincount(groups, d)[groups])
-    deflated = LinearOperator(matrix.shape, lambda v: matrix @ v - trivial * np.bincount(groups, trivial * v)[groups])
-    found = []
-    calls = {
-        "hoplens": lambda: _lanczos(graph),
-        "ARPACK": lambda: abs(eigsh(deflated, 1, tol=1e-3)[0][0]),
-    }
-    times = race(calls, lambda _, result: found.append(result))
-    assert abs(found[0] - found[1]) < 5e-4, found
-    return times
-
-
 heading("Our own code, ms", "Work", "hoplens", "Library", "Lead")
-leads = {}
-for name, times in ("numbering 10M text ids", numbering()), ("the rate of 170k nodes, by Lanczos", rate()):
-    ours, best = times.pop("hoplens"), min(times, key=times.get)
-    leads[name] = times[best] / ours
-    row(name, ms(ours), f"{ms(times[best])} ({best})", f"{leads[name]:.1f}x")
+name, times = "numbering 10M text ids", numbering()
+ours, best = times.pop("hoplens"), min(times, key=times.get)
+row(name, ms(ours), f"{ms(times[best])} ({best})", f"{times[best] / ours:.1f}x")
 print()
-for name, lead in leads.items():
-    target(name, lead, least=1.5)
+target(name, times[best] / ours, least=1.5)
 finish()

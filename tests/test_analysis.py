@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -23,6 +24,31 @@ def step_matrix(matrix, aggregate):
 def data(shared, name):
     folder = shared / "data" / name
     return hl.read_dataset(folder / "edges.csv", nodes=folder / "nodes.csv", features=next(folder.glob("features.*")))
+
+
+RATE_GRAPHS = {
+    "one edge": nx.path_graph(2),
+    "an edge and a lone node": nx.disjoint_union(nx.path_graph(2), nx.empty_graph(1)),
+    "three nodes": nx.path_graph(3),
+    "complete": nx.complete_graph(410),
+    "cliques and one short path": nx.disjoint_union_all([*[nx.complete_graph(4)] * 110, nx.path_graph(3)]),
+    "equal components": nx.disjoint_union_all([nx.cycle_graph(6)] * 70),
+    "star": nx.star_graph(500),
+    "bipartite, led by a negative eigenvalue": nx.complete_bipartite_graph(200, 250),
+    "bipartite, with both ends alike": nx.hypercube_graph(9),
+    "long path": nx.path_graph(600),
+    "grid": nx.grid_2d_graph(25, 25),
+}
+
+
+@pytest.mark.parametrize("weight", [1.0, 1e6])
+@pytest.mark.parametrize("name", RATE_GRAPHS)
+def test_the_rate_is_the_largest_eigenvalue_below_the_trivial_ones(name, weight):
+    adjacency = weight * nx.to_numpy_array(RATE_GRAPHS[name])
+    values = np.linalg.eigvalsh(step_matrix(adjacency + np.eye(len(adjacency)), "symmetric"))
+    expected = np.abs(values[: -nx.number_connected_components(RATE_GRAPHS[name])]).max()
+    first, again = (hl.rate(hl.Graph.from_scipy(sparse.csr_array(adjacency))) for _ in range(2))
+    assert first == pytest.approx(expected, abs=1e-4) and again == pytest.approx(first, abs=1e-12)
 
 
 def test_six_nodes_end_at_29_18():

@@ -7,19 +7,25 @@ import numpy as np
 from hoplens.analysis.limit import node_weights
 from hoplens.data.containers import as_graph
 from hoplens.data.forms import GraphLike
+from hoplens.data.matrix import Matrix
 from hoplens.engine.aggregates import SYMMETRIC
 from hoplens.engine.operator import operator_of
 from hoplens.engine.plan import plan_for
 from hoplens.graph.graph import Graph, derived
 
-_MOST_STEPS, _SETTLED = 400, 1e-6
+_EXACT_NODES = 400  # up to here, all the eigenvalues take only milliseconds
+# Of the eigenvector's residual; the eigenvalue's error is as a rule far smaller. A tighter one takes several times as
+# long on paths and grids, whose eigenvalues crowd below 1.
+_TOLERANCE = 3e-4
+_ROUNDING = 1e-10
 
 
 def rate(graph: GraphLike) -> float | None:
     """The largest absolute eigenvalue of a round, below the trivial 1 of each component. None if directed.
 
     In the long run each round multiplies the distance to the limit by this, and `remaining` by its square.
-    It is the same for 'mean' and 'symmetric'. Lanczos's method finds it from below, to about four decimals.
+    It is the same for 'mean' and 'symmetric'. Beyond 400 nodes SciPy's `eigsh` finds it, from below and to about
+    four decimals.
 
     >>> import hoplens as hl
     >>> round(rate(hl.example("six-nodes")[0]), 3)
@@ -34,31 +40,28 @@ def rate(graph: GraphLike) -> float | None:
     graph = as_graph(graph)
     if graph.directed:
         return None
-    return derived(graph, "rate", lambda: _lanczos(graph)) if graph.num_edges else 0.0
+    return derived(graph, "rate", lambda: _largest_eigenvalue(graph)) if graph.num_edges else 0.0
 
 
-def _lanczos(graph: Graph) -> float:
-    from scipy.linalg import eigvalsh_tridiagonal
+def _largest_eigenvalue(graph: Graph) -> float:
+    from scipy.sparse.linalg import LinearOperator, eigsh
 
     weights, groups = node_weights(graph), graph.components.astype(np.intp)
     trivial = np.sqrt(weights / np.bincount(groups, weights)[groups])
-    step, before = np.random.default_rng(0).standard_normal(graph.num_nodes), np.zeros(graph.num_nodes)
-    vector, plan = before, plan_for(operator_of(graph, SYMMETRIC), step[:, None])
-    diagonal: list[float] = []
-    norms: list[float] = []
-    estimate = -1.0
-    while len(diagonal) < _MOST_STEPS:
-        step -= trivial * np.bincount(groups, trivial * step)[groups]
-        norm = np.einsum("i,i", step, step) ** 0.5
-        if norm < 1e-10:
-            break
-        before, vector, step = vector, step / norm, np.empty_like(step)
-        plan.run(vector[:, None], step[:, None], vector[:, None])
-        diagonal.append(np.einsum("i,i", step, vector))
-        norms.append(norm)
-        step -= diagonal[-1] * vector + norm * before
-        if len(diagonal) % 10 == 0:
-            estimate, last = np.abs(eigvalsh_tridiagonal(diagonal, norms[1:])).max(), estimate
-            if estimate - last < _SETTLED:
-                break
-    return min(float(np.abs(eigvalsh_tridiagonal(diagonal, norms[1:])).max()), 1.0)
+    start = np.random.default_rng(0).standard_normal(graph.num_nodes)
+    plan = plan_for(operator_of(graph, SYMMETRIC), start[:, None])
+
+    def deflated_round(vector: Matrix) -> Matrix:
+        rest = (vector - trivial * np.bincount(groups, trivial * vector)[groups])[:, None]
+        out = np.empty_like(rest)
+        plan.run(rest, out, rest, lingers=False)
+        return out
+
+    matrix = LinearOperator((len(start), len(start)), deflated_round, dtype=np.float64)
+    if np.abs(matrix @ start).max() < _ROUNDING:  # each component is complete, and ARPACK refuses a matrix of zeros
+        return 0.0
+    if len(start) <= _EXACT_NODES:
+        values = np.linalg.eigvalsh([matrix @ unit for unit in np.eye(len(start))])
+    else:
+        values = eigsh(matrix, 1, which="LM", v0=start, tol=_TOLERANCE, return_eigenvectors=False)
+    return min(float(np.abs(values).max()), 1.0)
