@@ -1,4 +1,4 @@
-"""A whole job: plan the slabs, run those that are not finished, and publish the results."""
+"""A whole job: plan the slabs, run those that are not finished, and assemble the results from their files."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,10 @@ from hoplens.engine.moments import mean_variance
 from hoplens.engine.rounds import Progress
 from hoplens.io.output import publish
 from hoplens.io.store.file import StoredGraph
+from hoplens.io.write import Blocks, blocks_for, write_table
 from hoplens.runtime.resources import Budget, require_disk, require_memory
-from hoplens.slabs.assemble import assemble, result_rows, writer_blocks
-from hoplens.slabs.slab import Job, run_slab, slab_width
+from hoplens.runtime.threads import MOST_IN_FLIGHT, spans, stream_map, thread_count
+from hoplens.slabs.slab import BLOCK_BYTES, Job, run_slab, slab_width
 from hoplens.slabs.workspace import Slab, fingerprint, finished_slabs, job_folder
 
 _BYTES_PER_CELL = {".csv": 22, ".parquet": 9}  # at most, about
@@ -119,3 +120,44 @@ def run_job(job: Job, workers: Workers, paths: dict[int, Path], is_vector: bool,
             publish(result, paths[k])
     variances = np.hstack([done[slab] for slab in sorted(done)])
     return Written(list(paths.values()), [mean_variance(row) for row in variances], len(done), resumed)
+
+
+def result_rows(job: Job) -> int:
+    return job.graph.num_nodes if job.rows is None else len(job.rows)
+
+
+def writer_blocks(job: Job, suffix: str) -> Blocks:
+    width, itemsize = job.x.shape[1], working_type(job.x.dtype).itemsize
+    if suffix.lower() == ".npy":
+        rows = max(BLOCK_BYTES // (width * itemsize), 1)
+        return Blocks(rows, 2 * rows * width * itemsize * (min(thread_count(), MOST_IN_FLIGHT) + 1))
+    return blocks_for(suffix, result_rows(job), width, itemsize)
+
+
+def assemble(
+    file: IO[bytes], suffix: str, job: Job, folder: Path, slabs: Sequence[Slab], k: int, is_vector: bool
+) -> None:
+    """Write round k in the format of `suffix`."""
+    dtype, width, suffix = working_type(job.x.dtype), job.x.shape[1], suffix.lower()
+    parts = spans(result_rows(job), writer_blocks(job, suffix).rows) or [slice(0, 0)]
+
+    def read(part: slice) -> Matrix:
+        block = np.empty((part.stop - part.start, width), dtype, order="F" if suffix == ".parquet" else "C")
+        for slab in slabs:
+            columns = slab.stop - slab.first
+            for rows in spans(len(block), BLOCK_BYTES // (columns * dtype.itemsize)):
+                offset, count = (part.start + rows.start) * columns * dtype.itemsize, (rows.stop - rows.start) * columns
+                values = np.fromfile(slab.part(folder, k), dtype, count, offset=offset)
+                block[rows, slab.first : slab.stop] = values.reshape(-1, columns)
+        return block
+
+    def with_ids(part: slice) -> list[Matrix]:
+        return [job.graph.ids_at(np.arange(part.start, part.stop) if job.rows is None else job.rows[part]), read(part)]
+
+    if suffix != ".npy":
+        write_table(file, suffix, ["id", *job.names], map(with_ids, parts))
+        return
+    shape = (result_rows(job),) if is_vector else (result_rows(job), width)
+    np.lib.format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": shape})
+    for block in stream_map(read, parts):
+        file.write(block.data)
