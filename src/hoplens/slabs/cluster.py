@@ -1,31 +1,107 @@
-"""Reaching a cluster, and handing it slabs."""
+"""Slabs on a Dask cluster, from shared storage. This module needs the `cluster` extra.
+
+Only paths travel to a worker: scattered data would die with it.
+"""
 
 from __future__ import annotations
 
 import logging
+import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
 
-import distributed
+import numpy as np
 
-from hoplens.data.matrix import Matrix
+from hoplens import __version__
+from hoplens.data.matrix import Matrix, is_sparse
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
+from hoplens.io.array_file import ArrayFile
+from hoplens.io.feature_file import read_features
+from hoplens.io.output import replacing
+from hoplens.io.source import Source
+from hoplens.io.store.file import StoredGraph, reopened, write_graph
 from hoplens.runtime.resources import Budget, Size, parse_size, threads_within
 from hoplens.runtime.threads import thread_count
-from hoplens.slabs.cluster.task import pack, run_task
 from hoplens.slabs.run import Workers
-from hoplens.slabs.slab import Job
+from hoplens.slabs.slab import Job, run_slab
 from hoplens.slabs.workspace import Slab
 
+try:
+    import distributed
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'this needs Dask: in a clone of hoplens, run pip install ".[cluster]"', name="distributed"
+    ) from error
+
+_one_at_a_time = Lock()  # a slab is sized for the whole of a worker's memory, whatever its number of threads
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
 _LOOK_SECONDS = 0.5  # between two looks for new workers
 _LOCAL_WORKERS = 2
 _WORKER_SHARE = 0.7  # of a worker's memory limit; Dask pauses it at 0.8
 _WORKER_TAKEN = 400_000_000  # what a worker holds before its first slab
+
+
+class Parcel(NamedTuple):
+    job: Job  # without its graph, features and rows
+    graph: Path
+    fingerprint: bytes
+    x: Path
+    rows: Path | None
+    version: str = __version__
+
+
+def _shared_array(array: Any, path: Path) -> Path:
+    """The array's own .npy file, if it has one; else a copy at `path`."""
+    if isinstance(array, ArrayFile):
+        return array.stamp.path
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
+        if is_sparse(array):
+            from scipy import sparse
+
+            sparse.save_npz(file, array, compressed=False)
+        else:
+            np.save(file, array)
+    return path
+
+
+def pack(job: Job) -> Parcel:
+    """Put on shared storage whatever is only in memory."""
+    folder, graph = job.folder, job.graph
+    assert folder is not None
+    if not isinstance(graph, StoredGraph):
+        with replacing(folder / "shared.hop") as unfinished, unfinished.open("wb") as file:
+            write_graph(file, graph, with_ids=graph.ids.dtype != object or all(isinstance(i, str) for i in graph.ids))
+        graph = StoredGraph(folder / "shared.hop", folder)
+    x = _shared_array(job.x, folder / ("features.npz" if is_sparse(job.x) else "features.npy"))
+    rows = None if job.rows is None else _shared_array(job.rows, folder / "rows.npy")
+    return Parcel(job._replace(graph=None, x=None, rows=None), graph.path, graph.fingerprint, x, rows)
+
+
+@lru_cache(1)
+def _opened(path: Path, fingerprint: bytes) -> StoredGraph:
+    return reopened(path, fingerprint, Path(tempfile.gettempdir()))
+
+
+def run_task(parcel: Parcel, slab: Slab) -> Matrix:
+    if parcel.version != __version__:
+        raise InputError(f"a worker has hoplens {__version__}, and this machine {parcel.version}")
+    for path in parcel.graph, parcel.x, parcel.job.folder:
+        if path is not None and not path.exists():
+            raise InputError(f"a worker cannot see {path}; the inputs and the output must be on shared storage")
+    with _one_at_a_time:
+        x = read_features(Source(parcel.x))[0]
+        job = parcel.job._replace(
+            graph=_opened(parcel.graph, parcel.fingerprint),
+            x=x.reshape(len(x), 1) if x.ndim == 1 else x,
+            rows=None if parcel.rows is None else np.load(parcel.rows),
+        )
+        return run_slab(job, slab)
 
 
 def _local(stack: ExitStack) -> Any:
