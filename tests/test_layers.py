@@ -9,7 +9,7 @@ from scipy import sparse
 from torch_geometric.utils import scatter, softmax
 
 import hoplens as hl
-from hoplens.nn import GCN, GCNConv, aggregate, edge_softmax, lookup, ops, wiring
+from hoplens.nn import GCN, GCNConv, aggregate, edge_softmax, ops, wiring
 from hoplens.nn.dropout import dropout
 from hoplens.nn.gcn import drop_edges
 
@@ -76,10 +76,10 @@ def test_the_graph_is_built_once_and_never_stale(monkeypatch):
         for _ in range(2):
             torch.testing.assert_close(ours(x, index, weight), theirs(x, index, weight))
     assert len(built) == 4
-    kept = len(lookup._kept)
+    kept = len(wiring._kept)
     index = weight = None
     gc.collect()
-    assert len(lookup._kept) < kept
+    assert len(wiring._kept) < kept
 
 
 @pytest.mark.parametrize("compiled", [False, True])
@@ -101,14 +101,14 @@ def test_backward_uses_the_graph_that_forward_saw(refill, learned, compiled):
 
 
 def test_weights_that_are_new_at_each_step_leave_no_graphs_behind(monkeypatch):
-    monkeypatch.setattr(lookup, "_kept", {})
+    monkeypatch.setattr(wiring, "_kept", {})
     x, index, weight = example(0)
     weights = [weight + step for step in range(5)]
     for each in weights:
         aggregate(x.detach(), index, each)
-    assert len(lookup._kept) == 5
+    assert len(wiring._kept) == 5
     del weights, each
-    assert not lookup._kept
+    assert not wiring._kept
 
 
 @pytest.mark.parametrize("kind", ["index", "learned", "graph"])

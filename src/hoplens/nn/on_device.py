@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 
 from hoplens.engine.aggregates import Reduction, aggregate_named
-from hoplens.nn.lookup import device_wiring
-from hoplens.nn.wiring import IndexWiring, Layout, Wiring, csr_tensor, make_csr
+from hoplens.nn.wiring import IndexWiring, Layout, Wiring, csr_tensor, device_wiring, make_csr
 from hoplens.runtime.threads import spans
 
 _CHUNK_CELLS = 1 << 24  # of edges times columns, which are never held all at once

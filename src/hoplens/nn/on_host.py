@@ -14,8 +14,7 @@ from hoplens.engine.aggregates import MAX, SUM
 from hoplens.engine.operator import Operator
 from hoplens.engine.plan import plan_for
 from hoplens.engine.tasks import row_ranges
-from hoplens.nn.lookup import host_wiring
-from hoplens.nn.wiring import IndexWiring, Layout, Wiring
+from hoplens.nn.wiring import IndexWiring, Layout, Wiring, host_wiring
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.jit import In, Kernel, Out, SummingKernel
 from hoplens.runtime.simd import add, at, filled, if_equal, load, prefetch, prefetch_cell, store, tiling

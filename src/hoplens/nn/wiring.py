@@ -1,11 +1,14 @@
-"""The edges of one call, in the engine's form. A wiring has its own copy of them, so it never changes."""
+"""The edges of one call, in the engine's form. A wiring has its own copy of them, so it never changes.
+
+That of an edge index is built once, and found again for as long as the edges stay the same.
+"""
 
 from __future__ import annotations
 
+import itertools
 import warnings
-from itertools import count
+import weakref
 from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -15,13 +18,19 @@ from torch import Tensor
 from hoplens.engine.aggregates import SUM, Aggregate, aggregate_named
 from hoplens.engine.locality import LEAST_ENTRIES, Locality, locality_of
 from hoplens.engine.operator import Operator, make_operator
+from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
+from hoplens.graph.edges import checked_weights
 from hoplens.graph.graph import Graph
 from hoplens.graph.listed import listed_csr
+from hoplens.runtime.jit import In, Kernel
 from hoplens.runtime.lazy import cached_property
 
-_serials = count(1)
-_living: WeakValueDictionary[int, Wiring] = WeakValueDictionary()
+_serials = itertools.count(1)
+_living: weakref.WeakValueDictionary[int, Wiring] = weakref.WeakValueDictionary()
+_KEPT, _SAMPLED = 16, 16
+_known: weakref.WeakValueDictionary[Any, IndexWiring] = weakref.WeakValueDictionary()
+_kept: dict[Any, tuple[IndexWiring, Any]] = {}  # the latest, while the tensors that they were made from live
 
 
 class Layout(NamedTuple):
@@ -162,3 +171,73 @@ def csr_tensor(matrix: Any) -> Tensor:
 def make_csr(offsets: Tensor, columns: Tensor, values: Tensor, *, shape: Any) -> Tensor:
     with warnings.catch_warnings(action="ignore"):  # torch says once that CSR tensors are in beta
         return torch.sparse_csr_tensor(offsets, columns, values, shape, check_invariants=False)
+
+
+@Kernel
+def _same(a: In, b: In) -> bool:
+    differences = 0
+    for i in range(len(a)):
+        differences += a[i] != b[i]
+    return differences == 0
+
+
+def _host(tensor: Tensor) -> Any:
+    return (tensor.float() if tensor.element_size() < 4 else tensor).numpy(force=True)
+
+
+def _holds(wiring: IndexWiring, edge_index: Tensor, weight: Tensor | None) -> bool:
+    """Compare contents: a tensor's version counter misses changes made through `.data` or NumPy."""
+    if weight is not None and not _same(wiring.weights, np.ascontiguousarray(_host(weight))):
+        return False
+    return _same(wiring.ends.ravel(), edge_index.numpy().ravel())
+
+
+def _built(edge_index: Tensor, weight: Tensor | None, layout: Layout) -> IndexWiring:
+    ends = edge_index.numpy(force=True)
+    for row, count in enumerate((layout.senders, layout.receivers) if ends.size else ()):
+        if ends[row].view(f"u{ends.itemsize}").max() >= count:
+            raise InputError(
+                f"there are {count} nodes, so edge_index[{row}] must lie in 0..{count - 1}; "
+                f"received {ends[row].min()}..{ends[row].max()}"
+            )
+    weights = None if weight is None else checked_weights(_host(weight).astype(np.float64), ends.shape[1])
+    return IndexWiring(ends.astype(np.int32, order="C"), weights, layout)
+
+
+def _keep(wiring: IndexWiring, tensors: list[Tensor]) -> None:
+    key = wiring.layout, *(tensor.data_ptr() for tensor in tensors)
+    if key in _kept and _kept[key][0] is wiring:
+        return
+    for old in list(_kept)[: 1 - _KEPT]:
+        _kept.pop(old, None)
+
+    def forget(_: Any, kept: Any = _kept) -> None:
+        kept.pop(key, None)
+
+    _kept[key] = wiring, [weakref.ref(tensor.untyped_storage(), forget) for tensor in tensors]
+
+
+def host_wiring(edge_index: Tensor, weight: Tensor | None, layout: Layout) -> IndexWiring:
+    """Known by content, so a layer that makes its edge index anew in each call finds it too."""
+    tensors = [edge_index] if weight is None else [edge_index, weight]
+    step = edge_index.shape[1] // _SAMPLED + 1
+    key = layout, edge_index.shape[1], *(_host(tensor)[..., ::step].tobytes() for tensor in tensors)
+    wiring = _known.get(key)
+    if wiring is None or not _holds(wiring, edge_index, weight):
+        wiring = _known[key] = _built(edge_index, weight, layout)
+    _keep(wiring, tensors)
+    return wiring
+
+
+def device_wiring(edge_index: Tensor, layout: Layout) -> IndexWiring:
+    """Known by its memory and version, as to read its content would make the host wait for the device."""
+    storage, version = edge_index.untyped_storage(), 0 if edge_index.is_inference() else edge_index._version
+    key = layout, edge_index.device, edge_index.data_ptr(), edge_index.shape, edge_index.stride(), version
+    wiring = _known.get(key)
+    if wiring is None or wiring.on_device["storage"]() is not storage:
+        wiring = _known[key] = _built(edge_index, None, layout)
+        wiring.on_device.update(storage=weakref.ref(storage), ends=edge_index.to(torch.int64, copy=True))
+    # The device itself notices a change that the version has missed.
+    torch._assert_async((wiring.on_device["ends"] == edge_index).all(), "edge_index was changed through .data")
+    _keep(wiring, [edge_index])
+    return wiring
