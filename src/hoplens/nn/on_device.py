@@ -10,15 +10,10 @@ import torch
 from torch import Tensor
 
 from hoplens.engine.aggregates import Reduction, aggregate_named
-from hoplens.nn.wiring import IndexWiring, Layout, Wiring, csr_tensor, device_wiring, make_csr
+from hoplens.nn.wiring import IndexWiring, Wiring, csr_tensor, make_csr
 from hoplens.runtime.threads import spans
 
 _CHUNK_CELLS = 1 << 24  # of edges times columns, which are never held all at once
-
-
-def wiring_of(edge_index: Tensor, weight: Tensor | None, layout: Layout) -> IndexWiring:
-    assert weight is None, "weights stay on the device"
-    return device_wiring(edge_index, layout)
 
 
 def _product(matrix: Tensor, x: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from hoplens.engine.aggregates import MAX, SUM
 from hoplens.engine.operator import Operator
 from hoplens.engine.plan import plan_for
 from hoplens.engine.tasks import row_ranges
-from hoplens.nn.wiring import IndexWiring, Layout, Wiring, host_wiring
+from hoplens.nn.wiring import IndexWiring, Wiring
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.jit import In, Kernel, Out, SummingKernel
 from hoplens.runtime.simd import add, at, filled, if_equal, load, prefetch, prefetch_cell, store, tiling
@@ -22,10 +22,6 @@ from hoplens.runtime.threads import parallel_map, spans
 
 _ALONE = 2_000_000  # entries times columns; below this, torch's threads are still spinning when we are done
 _AHEAD = 8  # edges
-
-
-def wiring_of(edge_index: Tensor, weight: Tensor | None, layout: Layout) -> IndexWiring:
-    return host_wiring(edge_index, weight, layout)
 
 
 def _values(tensor: Tensor) -> NDArray[Any]:

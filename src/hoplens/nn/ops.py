@@ -18,7 +18,7 @@ from torch import Tensor
 from hoplens.graph.edges import checked_weights
 from hoplens.graph.graph import by_serial, derived
 from hoplens.nn import on_device, on_host
-from hoplens.nn.wiring import GraphWiring, Layout, Wiring
+from hoplens.nn.wiring import GraphWiring, Layout, Wiring, device_wiring, host_wiring
 
 ENGINE_DEVICES = ("cpu",)
 _library = torch.library.Library("hoplens", "DEF")
@@ -51,7 +51,10 @@ def _any_ticket(*_: Any) -> Tensor:
 
 @define("Tensor edge_index, Tensor? weight, SymInt senders, SymInt receivers, str aggregate, float own", _any_ticket)
 def wire(edge_index: Tensor, weight: Tensor | None, *layout: Any) -> Tensor:
-    return backend(edge_index).wiring_of(edge_index, weight, Layout(*layout)).ticket()
+    if on_engine(edge_index):
+        return host_wiring(edge_index, weight, Layout(*layout)).ticket()
+    assert weight is None, "weights stay on the device"
+    return device_wiring(edge_index, Layout(*layout)).ticket()
 
 
 @define("Tensor like, SymInt serial, str aggregate, float own", _any_ticket)
