@@ -33,9 +33,8 @@ def hangs_on_weak_edges(operator: Operator, is_held: NDArray[np.bool_]) -> bool:
     if np.array_equal(is_strong, counts):
         return False
     ends = receivers[is_strong], csr.senders[is_strong]
-    groups = csgraph.connected_components(csr_array((np.ones(len(ends[0])), ends), is_held.shape * 2), True, "strong")[
-        1
-    ]
+    strong_edges = csr_array((np.ones(len(ends[0])), ends), is_held.shape * 2)
+    _, groups = csgraph.connected_components(strong_edges, True, "strong")
     crosses = counts & (groups[receivers] != groups[csr.senders])
     return not np.isin(groups[receivers[crosses]], groups[receivers[crosses & is_strong]]).all()
 

@@ -66,13 +66,21 @@ def _fill(offsets: In, senders: In, weights: In, own: In, first: Out, second: Ou
         first[v] += second[v, 1] * (second[v, 0] - first[v])
 
 
-def without_gaps(features: Features) -> Matrix:
-    """Values with the same limit under the mean. Only a component with no known value keeps its gaps."""
+def after_filling(features: Features, rule: Rule, most_rounds: int) -> tuple[Matrix, bool]:
+    """The values once no more gaps fill, or else after `most_rounds`; and whether the filling has ended."""
     gaps = -1
-    for values in chain([features.values], Rounds(features, Rule()).each(_QUICK_ROUNDS)):
+    for values in chain([features.values], Rounds(features, rule).each(most_rounds)):
         gaps, before = int(np.count_nonzero(np.isnan(values))), gaps
         if gaps in (0, before):
-            return values
+            return values, True
+    return values, False
+
+
+def without_gaps(features: Features) -> Matrix:
+    """Values with the same limit under the mean. Only a component with no known value keeps its gaps."""
+    values, has_ended = after_filling(features, Rule(), _QUICK_ROUNDS)
+    if has_ended:
+        return values
     operator, count = operator_of(features.graph, MEAN), len(values)
     offsets, senders, weights, _ = operator.csr
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from itertools import chain
 from typing import Any, NamedTuple, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.analysis.elimination import eliminated_limit, hangs_on_weak_edges
-from hoplens.analysis.filling import without_gaps
+from hoplens.analysis.filling import after_filling, without_gaps
 from hoplens.data.features import features_of
 from hoplens.data.forms import GraphLike, Numbers, Table
 from hoplens.data.matrix import Features, Matrix
@@ -72,16 +71,6 @@ def _closed_form(graph: Graph, x: Matrix, aggregate: Aggregate) -> Limit:
     return Limit(table.astype(x.dtype), groups, root)
 
 
-def _gaps_filled(features: Features, rule: Rule, most_rounds: int) -> Matrix | None:
-    """The values at the first round without gaps. None if some never fill, or not in time."""
-    gaps = -1
-    for values in chain([features.values], Rounds(features, rule).each(most_rounds)):
-        gaps, before = int(np.count_nonzero(np.isnan(values))), gaps
-        if gaps in (0, before):
-            break
-    return None if gaps else values
-
-
 def _without_formula(features: Features, rule: Rule, most_rounds: int) -> Matrix:
     """Rounds find the limit where they settle soon, and elimination where they are slow or would mislead."""
     operator = operator_of(features.graph, rule.aggregate, rule.include_self)
@@ -92,8 +81,8 @@ def _without_formula(features: Features, rule: Rule, most_rounds: int) -> Matrix
         if not would_mislead:
             with suppress(NoLimit):
                 return _iterated(features, rule, min(most_rounds, _FEW_ROUNDS))
-        filled = _gaps_filled(features._replace(values=features.values.astype(np.float64)), rule, most_rounds)
-        if filled is not None and (found := eliminated_limit(operator, filled)) is not None:
+        filled, _ = after_filling(features._replace(values=features.values.astype(np.float64)), rule, most_rounds)
+        if not np.isnan(filled).any() and (found := eliminated_limit(operator, filled)) is not None:
             return found
     if would_mislead:
         raise NoLimit("the limit is not available: it hangs on edges so weak that no number of rounds would show it")

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hoplens.data.matrix import Matrix
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.simd import add, add_product, filled, if_known, load, prefetch, store, subtract, tiling, widen
 from hoplens.runtime.threads import parallel_map, spans
 
-Matrix = NDArray[Any]
 _BLOCK = 64  # rows summed in the features' own type, before the sums go on in float64
 _FLOAT32_RANGE = 1e-25, 1e25  # variances whose squares float32 holds in full
 

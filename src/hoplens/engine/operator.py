@@ -25,7 +25,7 @@ from hoplens.graph.csr import Csr
 from hoplens.graph.graph import Graph, derived
 from hoplens.runtime.lazy import cached_property
 
-Vector = NDArray[Any]
+Coefficients = NDArray[np.float64]
 _FLOAT32_SAFE = 1e-15, 1e15  # weighted degrees that leave float32 room for the values themselves
 
 
@@ -35,9 +35,9 @@ class Operator:
 
     csr: Csr
     aggregate: Aggregate
-    own: Vector  # of length 1 where all nodes share it
-    divisor: Vector
-    scale: Vector | None = None
+    own: Coefficients  # of length 1 where all nodes share it
+    divisor: Coefficients
+    scale: Coefficients | None = None
     locality: Locality | None = None  # None: never reorder
     two_sets: bool = False  # the receivers have no values of their own, and their number may differ from the senders'
     plans: dict[Any, Any] = field(default_factory=dict)  # see plan.py
@@ -72,7 +72,7 @@ class Operator:
         used = self.divisor[self.divisor > 0] ** (2 if self.aggregate.is_symmetric else 1)
         return bool(len(used)) and not _FLOAT32_SAFE[0] < used.min() <= used.max() < _FLOAT32_SAFE[1]
 
-    def terms(self, row: int) -> tuple[Vector, Vector]:
+    def terms(self, row: int) -> tuple[NDArray[np.intp], Coefficients]:
         """The rows that one node aggregates, its own first, and what each is multiplied by before the division."""
         entries = slice(self.csr.offsets[row], self.csr.offsets[row + 1])
         senders = self.csr.senders[entries]
@@ -90,7 +90,7 @@ class Operator:
         own, divisor = self.own if self.two_sets else self.own * share, np.ones(len(reverse.offsets) - 1)
         return Operator(reverse, SUM, own, divisor, None if (share == 1).all() else share, two_sets=self.two_sets)
 
-    def coefficients(self) -> tuple[Vector, Vector]:
+    def coefficients(self) -> tuple[Coefficients, Coefficients]:
         """For a linear aggregate: what each entry's value, and each node's own, is multiplied by."""
         share = _reciprocal(self.divisor)
         entries = np.repeat(share, np.diff(self.csr.offsets))
@@ -101,11 +101,11 @@ class Operator:
         return entries, self.own * share
 
 
-def _reciprocal(values: Vector) -> Vector:
+def _reciprocal(values: Coefficients) -> Coefficients:
     return np.divide(1, values, out=np.zeros(len(values)), where=values > 0)
 
 
-def own_weights(csr: Csr, include_self: bool) -> Vector:
+def own_weights(csr: Csr, include_self: bool) -> Coefficients:
     """s_v: one for each node, or one for all."""
     return csr.own if include_self and csr.own is not None else np.array([float(include_self)])
 

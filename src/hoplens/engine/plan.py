@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.data.matrix import Matrix
 from hoplens.engine.aggregates import Normalisation, Reduction
 from hoplens.engine.kernel import BLOCK, Variant, round_kernel
 from hoplens.engine.locality import Visits
@@ -23,7 +24,6 @@ from hoplens.runtime.simd import tiling
 from hoplens.runtime.team import Launch, run_launch
 from hoplens.runtime.threads import thread_count
 
-Matrix = NDArray[Any]
 _NO_ORDER = np.empty(0, np.int32)
 _MOST_PLANS = 32
 _kernels: dict[Any, Callable[..., int]] = {}  # a graph that is used once must not pay for looking them up by type
