@@ -49,7 +49,7 @@ def propagate(
     from hoplens.engine.propagate import history
     from hoplens.engine.rule import checked_rule
     from hoplens.io.id_list import read_id_list
-    from hoplens.slabs.disk import Run, execute, files_loader
+    from hoplens.slabs.disk import DiskRun, execute, files_loader
 
     rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
     path = inputs.output(output, ".csv", ".parquet", ".npy", more=(only,))
@@ -58,7 +58,7 @@ def propagate(
         return inputs.load(lambda edges, nodes, features, **more: files_loader(edges, nodes, features, more)(store))
 
     with progress("passing messages", rounds) as advance:
-        run = Run(
+        run = DiskRun(
             rule=rule,
             rounds=rounds,
             output=path,

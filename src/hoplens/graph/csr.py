@@ -81,7 +81,7 @@ class Keying(NamedTuple):
         return np.uint32 if self.row_bits + self.low_bits <= 32 else np.uint64
 
 
-class Run(NamedTuple):
+class KeyRun(NamedTuple):
     """Keys and their weights, grouped by range: range i is cuts[i]:cuts[i + 1]."""
 
     keys: NDArray[Any]
@@ -89,7 +89,7 @@ class Run(NamedTuple):
     cuts: NDArray[np.int64]
 
 
-class Rows(NamedTuple):
+class MergedRows(NamedTuple):
     """The finished rows of one range, from row `first` on."""
 
     first: int
@@ -123,11 +123,11 @@ def _deal(
                 dealt[place] = weights[i]
 
 
-def deal(keying: Keying, sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any] | None) -> Run:
+def deal(keying: Keying, sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any] | None) -> KeyRun:
     """The keys of some edges, whose ends are row numbers."""
     sides = entries_per_edge(keying.directed)
     keys = np.empty(sides * len(sources), keying.dtype)
-    run = Run(keys, np.empty(len(keys) if keying.weighted else 0), np.zeros(keying.ranges + 2, np.int64))
+    run = KeyRun(keys, np.empty(len(keys) if keying.weighted else 0), np.zeros(keying.ranges + 2, np.int64))
     ends = np.ascontiguousarray(sources, np.int32), np.ascontiguousarray(targets, np.int32)
     weights = run.weights[:0] if weights is None else np.ascontiguousarray(weights)
     _deal(*ends, weights, keying.row_bits, keying.low_bits, sides, run.cuts, run.keys, run.weights)
@@ -162,7 +162,7 @@ def _merge_weighted(keys: NDArray[Any], weights: NDArray[Any]) -> tuple[NDArray[
     return (keys, weights) if first.all() else (keys[first], np.maximum.reduceat(weights, np.flatnonzero(first)))
 
 
-def merge(keying: Keying, index: int, keys: NDArray[Any], weights: NDArray[np.float64]) -> Rows:
+def merge(keying: Keying, index: int, keys: NDArray[Any], weights: NDArray[np.float64]) -> MergedRows:
     """The rows of range `index`, from all its keys, which it may change."""
     if keying.weighted:
         keys, weights = _merge_weighted(keys, weights)
@@ -181,7 +181,7 @@ def merge(keying: Keying, index: int, keys: NDArray[Any], weights: NDArray[np.fl
         senders = senders[~is_loop]
         if keying.weighted:
             weights, loop_weights = weights[~is_loop], weights[is_loop]
-    return Rows(low, lengths, senders, weights, loops, loop_weights)
+    return MergedRows(low, lengths, senders, weights, loops, loop_weights)
 
 
 class RowTotals:
@@ -191,7 +191,7 @@ class RowTotals:
         self._offsets = np.zeros(num_nodes + 1, np.int64)
         self.own: NDArray[np.float64] | None = None
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: MergedRows) -> None:
         self._offsets[rows.first + 1 : rows.first + 1 + len(rows.lengths)] = rows.lengths
         if (rows.loop_weights != 1).any():
             if self.own is None:
@@ -213,7 +213,7 @@ def build_csr(
         spans(len(sources), max(_RUN, len(sources) // 16)) or [slice(0)],
     )
 
-    def merge_range(i: int) -> Rows:
+    def merge_range(i: int) -> MergedRows:
         keys = np.concatenate([run.keys[run.cuts[i] : run.cuts[i + 1]] for run in runs])
         return merge(keying, i, keys, np.concatenate([run.weights[run.cuts[i] : run.cuts[i + 1]] for run in runs]))
 

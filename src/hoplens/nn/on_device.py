@@ -24,11 +24,11 @@ def _product(matrix: Tensor, x: Tensor) -> Tensor:
 def _matrix(wiring: Wiring) -> Any:
     from scipy import sparse
 
-    operator, layout = wiring.operator(), wiring.layout
+    operator, purpose = wiring.operator(), wiring.purpose
     csr, (entries, own) = operator.csr, operator.coefficients()
-    matrix = sparse.csr_array((entries, csr.senders, csr.offsets), (layout.receivers, layout.senders), copy=True)
+    matrix = sparse.csr_array((entries, csr.senders, csr.offsets), (purpose.receivers, purpose.senders), copy=True)
     matrix.sum_duplicates()
-    return matrix + sparse.diags_array(own) if layout.own else matrix
+    return matrix + sparse.diags_array(own) if purpose.own else matrix
 
 
 def linear_round(x: Tensor, wiring: Wiring, transposed: bool) -> Tensor:
@@ -45,7 +45,7 @@ def _pattern(wiring: IndexWiring, transposed: bool, device: torch.device) -> tup
     if key not in wiring.on_device:
         columns, rows = wiring.ends[::-1] if transposed else wiring.ends
         pairs, entries = np.unique(rows.astype(np.int64) << 32 | columns, return_inverse=True)
-        count = wiring.layout.senders if transposed else wiring.layout.receivers
+        count = wiring.purpose.senders if transposed else wiring.purpose.receivers
         parts = (pairs >> 32).searchsorted(np.arange(count + 1)), pairs & 0xFFFFFFFF, entries
         wiring.on_device[key] = tuple(torch.from_numpy(part).to(device) for part in parts)
     return wiring.on_device[key]
@@ -72,7 +72,7 @@ def _chunks(wiring: Wiring, transposed: bool, like: Tensor) -> Iterator[tuple[Te
     """The senders and receivers of the entries, and of the nodes' own terms, some at a time."""
     key = "entries", like.device
     if key not in wiring.on_device:
-        csr, own = wiring.csr(False), np.arange(wiring.layout.receivers if wiring.layout.own else 0)
+        csr, own = wiring.csr(False), np.arange(wiring.purpose.receivers if wiring.purpose.own else 0)
         ends = np.stack([np.append(csr.senders, own), np.append(csr.receivers(), own)])
         wiring.on_device[key] = torch.from_numpy(ends.astype(np.int64)).to(like.device)
     senders, receivers = wiring.on_device[key]
@@ -81,8 +81,8 @@ def _chunks(wiring: Wiring, transposed: bool, like: Tensor) -> Iterator[tuple[Te
 
 
 def extreme(x: Tensor, wiring: Wiring) -> Tensor:
-    is_max = aggregate_named(wiring.layout.aggregate).reduction is Reduction.MAX
-    out = x.new_full((wiring.layout.receivers, x.shape[1]), -torch.inf if is_max else torch.inf)
+    is_max = aggregate_named(wiring.purpose.aggregate).reduction is Reduction.MAX
+    out = x.new_full((wiring.purpose.receivers, x.shape[1]), -torch.inf if is_max else torch.inf)
     hears = x.new_zeros(len(out), 1, dtype=torch.bool)
     for senders, receivers in _chunks(wiring, False, x):
         out.scatter_reduce_(0, receivers[:, None].expand(-1, x.shape[1]), x[senders], "amax" if is_max else "amin")

@@ -149,7 +149,7 @@ def matched_sum(x: Tensor | None, theirs: Tensor, mine: Tensor, wiring: Wiring, 
     fixed = (
         csr.offsets,
         csr.senders,
-        wiring.layout.own > 0,
+        wiring.purpose.own > 0,
         span,
         sent if x is None else _values(x),
         sent,

@@ -18,7 +18,7 @@ from torch import Tensor
 from hoplens.graph.edges import checked_weights
 from hoplens.graph.graph import by_serial, derived
 from hoplens.nn import on_device, on_host
-from hoplens.nn.wiring import GraphWiring, Layout, Wiring, device_wiring, host_wiring
+from hoplens.nn.wiring import GraphWiring, Purpose, Wiring, device_wiring, host_wiring
 
 ENGINE_DEVICES = ("cpu",)
 _library = torch.library.Library("hoplens", "DEF")
@@ -50,19 +50,19 @@ def _any_ticket(*_: Any) -> Tensor:
 
 
 @define("Tensor edge_index, Tensor? weight, SymInt senders, SymInt receivers, str aggregate, float own", _any_ticket)
-def wire(edge_index: Tensor, weight: Tensor | None, *layout: Any) -> Tensor:
+def wire(edge_index: Tensor, weight: Tensor | None, *purpose: Any) -> Tensor:
     if on_engine(edge_index):
-        return host_wiring(edge_index, weight, Layout(*layout)).ticket()
+        return host_wiring(edge_index, weight, Purpose(*purpose)).ticket()
     assert weight is None, "weights stay on the device"
-    return device_wiring(edge_index, Layout(*layout)).ticket()
+    return device_wiring(edge_index, Purpose(*purpose)).ticket()
 
 
 @define("Tensor like, SymInt serial, str aggregate, float own", _any_ticket)
 def wire_graph(like: Tensor, serial: int, aggregate: str, own: float) -> Tensor:
     """`like` keeps a compiler from taking the ticket for a constant."""
     graph = by_serial(serial)
-    layout = Layout(graph.num_nodes, graph.num_nodes, aggregate, own)
-    return derived(graph, layout, lambda: GraphWiring(graph, layout)).ticket()
+    purpose = Purpose(graph.num_nodes, graph.num_nodes, aggregate, own)
+    return derived(graph, purpose, lambda: GraphWiring(graph, purpose)).ticket()
 
 
 @define("Tensor weight", lambda weight: weight.new_empty(()))

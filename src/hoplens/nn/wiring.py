@@ -33,7 +33,7 @@ _known: weakref.WeakValueDictionary[Any, IndexWiring] = weakref.WeakValueDiction
 _kept: dict[Any, tuple[IndexWiring, Any]] = {}  # the latest, while the tensors that they were made from live
 
 
-class Layout(NamedTuple):
+class Purpose(NamedTuple):
     """What a wiring is made for, besides its edges."""
 
     senders: int
@@ -49,8 +49,8 @@ class _Ticket(np.ndarray):
 class Wiring:
     """A round and its transpose, each built at first use. A node with nothing to aggregate gets 0, as in PyG."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout, self._serial = layout, next(_serials)
+    def __init__(self, purpose: Purpose) -> None:
+        self.purpose, self._serial = purpose, next(_serials)
         self._operators: dict[bool, Operator] = {}
         self._csrs: dict[bool, Csr] = {}
         self.on_device: dict[Any, Any] = {}
@@ -77,10 +77,10 @@ class Wiring:
     @cached_property
     def deaf(self) -> NDArray[np.intp]:
         """The nodes that have nothing to aggregate."""
-        return np.flatnonzero((np.diff(self.csr(False).offsets) == 0) & (not self.layout.own))
+        return np.flatnonzero((np.diff(self.csr(False).offsets) == 0) & (not self.purpose.own))
 
     def locality(self, csr: Csr) -> Locality | None:
-        can_gain = self.layout.senders == self.layout.receivers and len(csr.senders) >= LEAST_ENTRIES
+        can_gain = self.purpose.senders == self.purpose.receivers and len(csr.senders) >= LEAST_ENTRIES
         return Locality(csr) if can_gain else None
 
     def operator(self, transposed: bool = False) -> Operator:
@@ -89,8 +89,8 @@ class Wiring:
         return self._operators[transposed]
 
     def _forward(self) -> Operator:
-        csr, own = self.csr(False), self.layout.own
-        operator = make_operator(csr, aggregate_named(self.layout.aggregate), own > 0)
+        csr, own = self.csr(False), self.purpose.own
+        operator = make_operator(csr, aggregate_named(self.purpose.aggregate), own > 0)
         operator.locality, operator.two_sets = self.locality(csr), not own
         if not own or csr.own is not None:
             operator.divisor[operator.divisor == 0] = 1
@@ -104,15 +104,15 @@ class Wiring:
 
 
 class GraphWiring(Wiring):
-    def __init__(self, graph: Graph, layout: Layout) -> None:
-        super().__init__(layout)
+    def __init__(self, graph: Graph, purpose: Purpose) -> None:
+        super().__init__(purpose)
         self._graph = graph
 
     def _make_csr(self, transposed: bool) -> Csr:
-        csr, own = (self._graph.transpose if transposed else self._graph).csr, self.layout.own
+        csr, own = (self._graph.transpose if transposed else self._graph).csr, self.purpose.own
         if own in (0, 1):
             return csr
-        owns = np.full(self.layout.senders, own) if csr.own is None else np.where(csr.own == 1, own, csr.own)
+        owns = np.full(self.purpose.senders, own) if csr.own is None else np.where(csr.own == 1, own, csr.own)
         return csr._replace(own=owns)
 
     def locality(self, csr: Csr) -> Locality | None:
@@ -122,8 +122,8 @@ class GraphWiring(Wiring):
 class IndexWiring(Wiring):
     """Of an edge index, whose edges keep their numbers."""
 
-    def __init__(self, ends: NDArray[np.int32], weights: NDArray[np.float64] | None, layout: Layout) -> None:
-        super().__init__(layout)
+    def __init__(self, ends: NDArray[np.int32], weights: NDArray[np.float64] | None, purpose: Purpose) -> None:
+        super().__init__(purpose)
         self.ends, self.weights = ends, weights
         self._numbered: dict[bool, Csr] = {}
         self._sums: dict[Any, Operator] = {}
@@ -133,8 +133,8 @@ class IndexWiring(Wiring):
 
     def _grouped(self, transposed: bool, values: NDArray[Any] | None) -> Csr:
         sources, targets = self.ends[::-1] if transposed else self.ends
-        rows = self.layout.senders if transposed else self.layout.receivers
-        return listed_csr(rows, sources, targets, values, self.layout.own)
+        rows = self.purpose.senders if transposed else self.purpose.receivers
+        return listed_csr(rows, sources, targets, values, self.purpose.own)
 
     def numbered(self, transposed: bool) -> Csr:
         """The CSR with the number of each entry's edge where its weight would stand."""
@@ -192,20 +192,20 @@ def _holds(wiring: IndexWiring, edge_index: Tensor, weight: Tensor | None) -> bo
     return _same(wiring.ends.ravel(), edge_index.numpy().ravel())
 
 
-def _built(edge_index: Tensor, weight: Tensor | None, layout: Layout) -> IndexWiring:
+def _built(edge_index: Tensor, weight: Tensor | None, purpose: Purpose) -> IndexWiring:
     ends = edge_index.numpy(force=True)
-    for row, count in enumerate((layout.senders, layout.receivers) if ends.size else ()):
+    for row, count in enumerate((purpose.senders, purpose.receivers) if ends.size else ()):
         if ends[row].view(f"u{ends.itemsize}").max() >= count:
             raise InputError(
                 f"there are {count} nodes, so edge_index[{row}] must lie in 0..{count - 1}; "
                 f"received {ends[row].min()}..{ends[row].max()}"
             )
     weights = None if weight is None else checked_weights(_host(weight).astype(np.float64), ends.shape[1])
-    return IndexWiring(ends.astype(np.int32, order="C"), weights, layout)
+    return IndexWiring(ends.astype(np.int32, order="C"), weights, purpose)
 
 
 def _keep(wiring: IndexWiring, tensors: list[Tensor]) -> None:
-    key = wiring.layout, *(tensor.data_ptr() for tensor in tensors)
+    key = wiring.purpose, *(tensor.data_ptr() for tensor in tensors)
     if key in _kept and _kept[key][0] is wiring:
         return
     for old in list(_kept)[: 1 - _KEPT]:
@@ -217,25 +217,25 @@ def _keep(wiring: IndexWiring, tensors: list[Tensor]) -> None:
     _kept[key] = wiring, [weakref.ref(tensor.untyped_storage(), forget) for tensor in tensors]
 
 
-def host_wiring(edge_index: Tensor, weight: Tensor | None, layout: Layout) -> IndexWiring:
+def host_wiring(edge_index: Tensor, weight: Tensor | None, purpose: Purpose) -> IndexWiring:
     """Known by content, so a layer that makes its edge index anew in each call finds it too."""
     tensors = [edge_index] if weight is None else [edge_index, weight]
     step = edge_index.shape[1] // _SAMPLED + 1
-    key = layout, edge_index.shape[1], *(_host(tensor)[..., ::step].tobytes() for tensor in tensors)
+    key = purpose, edge_index.shape[1], *(_host(tensor)[..., ::step].tobytes() for tensor in tensors)
     wiring = _known.get(key)
     if wiring is None or not _holds(wiring, edge_index, weight):
-        wiring = _known[key] = _built(edge_index, weight, layout)
+        wiring = _known[key] = _built(edge_index, weight, purpose)
     _keep(wiring, tensors)
     return wiring
 
 
-def device_wiring(edge_index: Tensor, layout: Layout) -> IndexWiring:
+def device_wiring(edge_index: Tensor, purpose: Purpose) -> IndexWiring:
     """Known by its memory and version, as to read its content would make the host wait for the device."""
     storage, version = edge_index.untyped_storage(), 0 if edge_index.is_inference() else edge_index._version
-    key = layout, edge_index.device, edge_index.data_ptr(), edge_index.shape, edge_index.stride(), version
+    key = purpose, edge_index.device, edge_index.data_ptr(), edge_index.shape, edge_index.stride(), version
     wiring = _known.get(key)
     if wiring is None or wiring.on_device["storage"]() is not storage:
-        wiring = _known[key] = _built(edge_index, None, layout)
+        wiring = _known[key] = _built(edge_index, None, purpose)
         wiring.on_device.update(storage=weakref.ref(storage), ends=edge_index.to(torch.int64, copy=True))
     # The device itself notices a change that the version has missed.
     torch._assert_async((wiring.on_device["ends"] == edge_index).all(), "edge_index was changed through .data")

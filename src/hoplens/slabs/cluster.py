@@ -29,7 +29,7 @@ from hoplens.io.store.file import StoredGraph, reopened, write_graph
 from hoplens.runtime.resources import Budget, Size, parse_size, threads_within
 from hoplens.runtime.threads import thread_count
 from hoplens.slabs.run import Workers
-from hoplens.slabs.slab import Job, run_slab
+from hoplens.slabs.slab import SlabJob, run_slab
 from hoplens.slabs.workspace import Slab
 
 try:
@@ -48,7 +48,7 @@ _WORKER_TAKEN = 400_000_000  # what a worker holds before its first slab
 
 
 class Parcel(NamedTuple):
-    job: Job  # without its graph, features and rows
+    job: SlabJob  # without its graph, features and rows
     graph: Path
     fingerprint: bytes
     x: Path
@@ -70,7 +70,7 @@ def _shared_array(array: Any, path: Path) -> Path:
     return path
 
 
-def pack(job: Job) -> Parcel:
+def pack(job: SlabJob) -> Parcel:
     """Put on shared storage whatever is only in memory."""
     folder, graph = job.folder, job.graph
     assert folder is not None
@@ -125,7 +125,7 @@ def _memory_of(worker: dict[str, Any]) -> int | None:
 
 
 def _run(
-    client: Any, cap: int, job: Job, slabs: Sequence[Slab], progress: Progress | None
+    client: Any, cap: int, job: SlabJob, slabs: Sequence[Slab], progress: Progress | None
 ) -> Iterator[tuple[Slab, Matrix]]:
     """Each idle worker gets one slab. Left to Dask, a worker of many threads would claim them all."""
     parcel, waiting = pack(job), deque(slabs)

@@ -36,13 +36,13 @@ from hoplens.io.write import RESULT_SUFFIXES, write_values
 from hoplens.runtime.resources import Size, capped, parse_size
 from hoplens.slabs.choice import reads_in_memory, runs_in_memory
 from hoplens.slabs.run import Written, later_rounds, round_paths, run_job, this_process
-from hoplens.slabs.slab import Job
+from hoplens.slabs.slab import SlabJob
 from hoplens.slabs.workspace import has_slabs, stamp_of, workspace
 from hoplens.text import lists_keywords
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class DiskRun:
     """What to pass, and where the result goes."""
 
     rule: Rule
@@ -73,7 +73,7 @@ def files_loader(edges: File, nodes: File | None, features: File | None, options
     return load
 
 
-def execute(run: Run, load: Loader, inputs: Sequence[Any]) -> Outcome:
+def execute(run: DiskRun, load: Loader, inputs: Sequence[Any]) -> Outcome:
     """Pass the rounds in memory if they fit, and else in slabs. No output may be one of `inputs`."""
     output = run.output
     needs_slabs = run.every_round or run.only is not None or run.scheduler is not None
@@ -96,7 +96,7 @@ def execute(run: Run, load: Loader, inputs: Sequence[Any]) -> Outcome:
         return _in_memory(run, dataset.padded())
 
 
-def _in_memory(run: Run, dataset: Dataset) -> Outcome:
+def _in_memory(run: DiskRun, dataset: Dataset) -> Outcome:
     features = features_of(dataset.graph, dataset.x)._replace(names=dataset.columns)
     passes = Rounds(features, run.rule, measure=True, progress=run.progress)
     values = passes.run(run.rounds)
@@ -106,13 +106,13 @@ def _in_memory(run: Run, dataset: Dataset) -> Outcome:
     return Outcome(dataset, Written([run.output] if run.output else [], variance, slabs=1, resumed=0), values)
 
 
-def _in_slabs(run: Run, dataset: Dataset, paths: dict[int, Path], folder: Path | None) -> Written:
+def _in_slabs(run: DiskRun, dataset: Dataset, paths: dict[int, Path], folder: Path | None) -> Written:
     graph, x = dataset.graph, dataset.features()
     if isinstance(graph, StoredGraph):
         graph = graph.spilled(folder or Path())
         if run.scheduler is None:
             _ = graph.csr  # what it takes must count before the slabs are sized
-    job = Job(
+    job = SlabJob(
         graph=graph,
         x=x.reshape(len(x), 1) if x.ndim == 1 else x,
         names=dataset.columns,
@@ -189,7 +189,7 @@ def propagate_to_disk(
     Returns:
         The paths of the files, and the variance of each round.
     """
-    run = Run(
+    run = DiskRun(
         rule=checked_rule(aggregate, restart, include_self, keep_known),
         rounds=whole_number(rounds, "rounds"),
         output=Path(output),

@@ -21,7 +21,7 @@ from hoplens.io.store.file import StoredGraph
 from hoplens.io.write import Blocks, blocks_for, write_table
 from hoplens.runtime.resources import Budget, require_disk, require_memory
 from hoplens.runtime.threads import MOST_IN_FLIGHT, spans, stream_map, thread_count
-from hoplens.slabs.slab import BLOCK_BYTES, Job, run_slab, slab_width
+from hoplens.slabs.slab import BLOCK_BYTES, SlabJob, run_slab, slab_width
 from hoplens.slabs.workspace import Slab, fingerprint, finished_slabs, job_folder
 
 _BYTES_PER_CELL = {".csv": 22, ".parquet": 9}  # at most, about
@@ -33,11 +33,11 @@ class Workers(NamedTuple):
     number: int
     budget: Budget
     threads: int | None
-    run: Callable[[Job, Sequence[Slab], Progress | None], Iterator[tuple[Slab, Matrix]]]
+    run: Callable[[SlabJob, Sequence[Slab], Progress | None], Iterator[tuple[Slab, Matrix]]]
 
 
 def this_process() -> Workers:
-    def run(job: Job, slabs: Sequence[Slab], progress: Progress | None) -> Iterator[tuple[Slab, Matrix]]:
+    def run(job: SlabJob, slabs: Sequence[Slab], progress: Progress | None) -> Iterator[tuple[Slab, Matrix]]:
         return ((slab, run_slab(job, slab, progress)) for slab in slabs)
 
     return Workers(1, Budget.now(), None, run)
@@ -76,7 +76,7 @@ def round_paths(output: Path, rounds: int, every_round: bool) -> dict[int, Path]
     return {k: output.with_name(f"{output.stem}.round{k}{output.suffix}") for k in range(rounds + 1)}
 
 
-def _identity(job: Job) -> str:
+def _identity(job: SlabJob) -> str:
     graph, x = job.graph, job.x
     stored = graph.fingerprint if isinstance(graph, StoredGraph) else None
     arrays = [job.rows, *([] if stored else graph.csr), *([x.data, x.indices, x.indptr] if is_sparse(x) else [x])]
@@ -89,14 +89,16 @@ def _open_slabs(columns: int, done: Sequence[Slab], width: int) -> list[Slab]:
     return [Slab(first, min(first + width, stop)) for start, stop in gaps for first in range(start, stop, width)]
 
 
-def _require_disk(job: Job, folder: Path, slabs: Sequence[Slab], suffix: str) -> None:
+def _require_disk(job: SlabJob, folder: Path, slabs: Sequence[Slab], suffix: str) -> None:
     cells, itemsize = result_rows(job) * len(job.kept), working_type(job.x.dtype).itemsize
     columns = job.x.shape[1] if suffix == ".npy" else job.x.shape[1] + 1  # with the ids
     results = columns * _BYTES_PER_CELL.get(suffix, itemsize)
     require_disk(folder, cells * (itemsize * sum(slab.stop - slab.first for slab in slabs) + results), "this run")
 
 
-def run_job(job: Job, workers: Workers, paths: dict[int, Path], is_vector: bool, progress: Progress | None) -> Written:
+def run_job(
+    job: SlabJob, workers: Workers, paths: dict[int, Path], is_vector: bool, progress: Progress | None
+) -> Written:
     job, columns = job._replace(threads=workers.threads), job.x.shape[1]
     if paths:
         suffix = paths[job.rounds].suffix
@@ -122,11 +124,11 @@ def run_job(job: Job, workers: Workers, paths: dict[int, Path], is_vector: bool,
     return Written(list(paths.values()), [mean_variance(row) for row in variances], len(done), resumed)
 
 
-def result_rows(job: Job) -> int:
+def result_rows(job: SlabJob) -> int:
     return job.graph.num_nodes if job.rows is None else len(job.rows)
 
 
-def writer_blocks(job: Job, suffix: str) -> Blocks:
+def writer_blocks(job: SlabJob, suffix: str) -> Blocks:
     width, itemsize = job.x.shape[1], working_type(job.x.dtype).itemsize
     if suffix.lower() == ".npy":
         rows = max(BLOCK_BYTES // (width * itemsize), 1)
@@ -135,7 +137,7 @@ def writer_blocks(job: Job, suffix: str) -> Blocks:
 
 
 def assemble(
-    file: IO[bytes], suffix: str, job: Job, folder: Path, slabs: Sequence[Slab], k: int, is_vector: bool
+    file: IO[bytes], suffix: str, job: SlabJob, folder: Path, slabs: Sequence[Slab], k: int, is_vector: bool
 ) -> None:
     """Write round k in the format of `suffix`."""
     dtype, width, suffix = working_type(job.x.dtype), job.x.shape[1], suffix.lower()

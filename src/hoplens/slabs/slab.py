@@ -26,7 +26,7 @@ _WORKING_BYTES = 50_000_000
 _BYTES_PER_THREAD = 12_000_000  # a block of the features, or a range of the graph, and the pages around it
 
 
-class Job(NamedTuple):
+class SlabJob(NamedTuple):
     graph: Any  # a Graph
     x: Any  # a matrix: an ArrayFile, sparse or in memory. Nodes beyond its last row have missing values
     names: Sequence[str]
@@ -39,7 +39,7 @@ class Job(NamedTuple):
     stamp: Stamp | None = None  # of the file that holds x
 
 
-def slab_width(job: Job, budget: Budget) -> int:
+def slab_width(job: SlabJob, budget: Budget) -> int:
     """The most columns that a slab can have within the budget."""
     count, itemsize = job.graph.num_nodes, working_type(job.x.dtype).itemsize
     buffers = 1 + min(job.rounds, 2 if job.rule.start_share else 1)
@@ -53,7 +53,7 @@ def slab_width(job: Job, budget: Budget) -> int:
     return width if width >= job.x.shape[1] or width < line else width // line * line
 
 
-def _read_columns(job: Job, slab: Slab) -> Matrix:
+def _read_columns(job: SlabJob, slab: Slab) -> Matrix:
     x, values = job.x, empty((job.graph.num_nodes, slab.stop - slab.first), working_type(job.x.dtype))
     values[x.shape[0] :] = np.nan
 
@@ -79,7 +79,7 @@ def _read_columns(job: Job, slab: Slab) -> Matrix:
     return values
 
 
-def run_slab(job: Job, slab: Slab, progress: Progress | None = None) -> Matrix:
+def run_slab(job: SlabJob, slab: Slab, progress: Progress | None = None) -> Matrix:
     """Returns the variance of each of the slab's columns, by round."""
     graph, values = in_own_order(job.graph), _read_columns(job, slab)
 

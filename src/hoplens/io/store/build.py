@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.graph.csr import Keying, Rows, RowTotals, deal, entries_per_edge, merge
+from hoplens.graph.csr import Keying, MergedRows, RowTotals, deal, entries_per_edge, merge
 from hoplens.graph.edges import EdgeChunk, without_zero_weights
 from hoplens.io.store.file import StoreWriter
 from hoplens.io.store.streamed import BYTES_PER_NODE, CHUNK_EDGES, WORKING_BYTES, StreamedEdges
@@ -94,7 +94,7 @@ def build_store(file: IO[bytes], edges: StreamedEdges, directed: bool, budget: B
         totals, writer, sends = RowTotals(edges.num_nodes), StoreWriter(file), np.zeros(edges.num_nodes, bool)
         all_ones = True
 
-        def senders(rows: Rows) -> NDArray[np.int32]:
+        def senders(rows: MergedRows) -> NDArray[np.int32]:
             nonlocal all_ones
             totals.add(rows)
             merged.write(rows.weights.data)

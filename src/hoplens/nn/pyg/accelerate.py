@@ -17,7 +17,7 @@ from hoplens.nn.pyg.layers import KINDS, aggregate_of, call_obstacle, class_obst
 from hoplens.nn.pyg.stand_in import CachingStandIn, Call, Normalised, StandIn, is_reversed
 from hoplens.text import table
 
-Network = TypeVar("Network", bound=nn.Module)
+AnyModule = TypeVar("AnyModule", bound=nn.Module)
 _SMALL_CELLS, _PATIENCE = 300_000, 8  # edges times columns; and so many small graphs in a row show a habit
 
 
@@ -114,7 +114,7 @@ def _layers(model: Any) -> list[tuple[str, Any]]:
     return [(name, module) for name, module in model.named_modules() if passes_messages(module)]
 
 
-def accelerate(model: Network, enabled: bool = True) -> Network:
+def accelerate(model: AnyModule, enabled: bool = True) -> AnyModule:
     """Run the message passing of a PyTorch Geometric model on the engine.
 
     It takes GCNConv, SAGEConv, GINConv, GraphConv, SGConv, APPNP, GCN2Conv, LGConv and GATConv. The modules stay PyG's

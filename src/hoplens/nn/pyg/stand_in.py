@@ -27,9 +27,9 @@ class Call:
         self.left: str | None = None  # why a step was left to PyG
         self.last: tuple[Any, ...] | None = None  # the latest edges, what they were wired for, and their ticket
 
-    def ticket(self, edge_index: Tensor, is_reversed: bool, *layout: Any) -> Tensor:
-        if self.last is None or self.last[0] is not edge_index or self.last[1] != layout:
-            self.last = edge_index, layout, wire(edge_index.flip(0) if is_reversed else edge_index, None, *layout)
+    def ticket(self, edge_index: Tensor, is_reversed: bool, *purpose: Any) -> Tensor:
+        if self.last is None or self.last[0] is not edge_index or self.last[1] != purpose:
+            self.last = edge_index, purpose, wire(edge_index.flip(0) if is_reversed else edge_index, None, *purpose)
         return self.last[2]
 
 
