@@ -7,7 +7,6 @@ Nodes are taken out one by one, each handing its edges and its share of the weig
 from __future__ import annotations
 
 import heapq
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +56,7 @@ def eliminated_limit(operator: Operator, x: Matrix) -> Matrix | None:
 
     values, mass = x.astype(np.float64), [1.0] * count
     waiting = sorted((cost(node), node) for node in range(count))
-    taken_out: list[tuple[int, dict[int, Any]]] = []
+    taken_out: list[tuple[int, dict[int, float]]] = []
     while waiting:
         listed, node = heapq.heappop(waiting)
         if cost(node) > listed:

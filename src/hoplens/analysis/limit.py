@@ -61,7 +61,7 @@ def _closed_form(graph: Graph, x: Matrix, aggregate: Aggregate) -> Limit:
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
     table = x[firsts].astype(np.float64) if root is None else np.zeros((len(firsts), x.shape[1]))
 
-    def partial_sums(part: slice) -> tuple[Any, Matrix]:
+    def partial_sums(part: slice) -> tuple[NDArray[np.int32], Matrix]:
         present, local = np.unique(groups[part], return_inverse=True)
         summing = sparse.csc_array((shares[part], local, np.arange(len(local) + 1)))
         return present, summing @ (x[part] - table[groups[part]])

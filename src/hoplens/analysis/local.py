@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from math import isnan
 from typing import Any, NamedTuple
@@ -135,12 +136,12 @@ def explanation(
     )
 
 
-def _row_of(graph: Graph, node: Any) -> int:
+def _row_of(graph: Graph, node: Hashable) -> int:
     row = int(Nodes.of(graph).find(as_ids([node]))[0])
     return row if row >= 0 else graph.position(node)
 
 
-def _column_place(column: Any, width: int, names: Any) -> int:
+def _column_place(column: Hashable, width: int, names: Sequence[Hashable] | None) -> int:
     if names is not None and column in names:
         return list(names).index(column)
     if column is None and width == 1:
@@ -154,10 +155,10 @@ def _column_place(column: Any, width: int, names: Any) -> int:
 def explain(
     graph: GraphLike,
     x: Any,
-    node: Any,
+    node: Hashable,
     *,
     rounds: int = 1,
-    column: Any = None,
+    column: Hashable = None,
     aggregate: AggregateName = "mean",
     restart: float = 0.0,
     include_self: bool = True,
@@ -221,7 +222,7 @@ def influence_vector(graph: Graph, row: int, rounds: int, rule: Rule) -> tuple[N
 
 def influence(
     graph: GraphLike,
-    node: Any,
+    node: Hashable,
     *,
     rounds: int = 1,
     aggregate: AggregateName = "mean",

@@ -45,8 +45,8 @@ def _sums(
 def weighted_sums(
     x: Matrix,
     end: Limit,
-    far: NDArray[Any],
-    weights: NDArray[Any],
+    far: NDArray[np.float64],
+    weights: NDArray[np.float64],
     centre: Matrix | None = None,
     after: Matrix | None = None,
 ) -> tuple[float, float, float]:
@@ -192,7 +192,7 @@ def separation(x: Matrix, classes: NDArray[Any]) -> float:
     return float(between / total) if total > rounding else 0.0
 
 
-def rank_sample(shape: tuple[int, ...], seed: int) -> tuple[Any, Any]:
+def rank_sample(shape: tuple[int, ...], seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows and the columns from which the rank is estimated."""
     rng = np.random.default_rng(seed)
     rows, columns = (

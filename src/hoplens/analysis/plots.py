@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#707070"
 _TITLES = {
@@ -29,7 +31,7 @@ class Plot(Figure):
         return picture.getvalue()
 
 
-def panels(series: Mapping[str, Any], steps: Sequence[int], unit: str) -> Plot:
+def panels(series: Mapping[str, ArrayLike], steps: Sequence[int], unit: str) -> Plot:
     """A small chart of each series against `steps`."""
     columns = 2 if len(series) == 4 else min(len(series), 3)
     rows = -(-len(series) // columns)
@@ -71,7 +73,7 @@ def plot_layers(rows: Sequence[Mapping[str, Any]], history: Mapping[int, Sequenc
     return figure
 
 
-def mark(axes: Any, step: int, score: float, text: str) -> None:
+def mark(axes: Axes, step: int, score: float, text: str) -> None:
     """Point out the chosen step."""
     axes.plot([step], [score], "o", color=ORANGE, markersize=8, label=text)
     axes.legend(frameon=False)

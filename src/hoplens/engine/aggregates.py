@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Literal
 
 from hoplens.errors import InputError, shown
 
@@ -71,7 +71,7 @@ STD = Aggregate("std", Reduction.STD, Normalisation.RECEIVER)
 AGGREGATES: dict[str, Aggregate] = {each.name: each for each in (MEAN, SYMMETRIC, SUM, MAX, MIN, STD)}
 
 
-def aggregate_named(name: Any) -> Aggregate:
+def aggregate_named(name: object) -> Aggregate:
     if not isinstance(name, str) or name not in AGGREGATES:
         raise InputError(f"aggregate must be one of {', '.join(AGGREGATES)}; received {shown(name)}")
     return AGGREGATES[name]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from hoplens.runtime.threads import thread_count
 
 _NO_ORDER = np.empty(0, np.int32)
 _MOST_PLANS = 32
-_kernels: dict[Any, Callable[..., int]] = {}  # a graph that is used once must not pay for looking them up by type
+_kernels: dict[Hashable, Callable[..., int]] = {}  # a graph that is used once must not pay for looking them up by type
 _LEAST_REUSE = 14  # reads of a row, from which copying it first can pay
 
 
@@ -137,7 +137,7 @@ class Plan:
         plan._fixed = (*self._fixed[:2], weights, *self._fixed[3:])
         return plan
 
-    def _launch(self, tasks: Tasks, *arguments: Any) -> Launch:
+    def _launch(self, tasks: Tasks, *arguments: Matrix | float) -> Launch:
         return Launch(self._kernel, tasks.table, tasks.quota, self._stage, self._fixed + arguments)
 
     def run_rows(self, x: Matrix, out: Matrix, first: int, stop: int) -> bool:

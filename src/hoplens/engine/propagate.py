@@ -103,7 +103,7 @@ def _in_bands(features: Features, rule: Rule, rounds: int, threads: int | None) 
     return out
 
 
-def _check_out(out: Any, x: Any, features: Features) -> None:
+def _check_out(out: object, x: object, features: Features) -> None:
     if is_table(x):
         raise InputError("out= is for arrays; a DataFrame or Series gives a new one")
     like = features.restore(features.values)

@@ -38,7 +38,7 @@ class RuleKeywords(TypedDict, total=False):
 
 
 def checked_rule(
-    aggregate: Any = "mean", restart: Any = 0.0, include_self: Any = True, keep_known: Any = False
+    aggregate: object = "mean", restart: object = 0.0, include_self: object = True, keep_known: object = False
 ) -> Rule:
     """The rule for a user's options."""
     if not (type(restart) is float or isinstance(restart, Real)) or not 0 <= float(restart) <= 1:

@@ -21,7 +21,7 @@ class Job:
     def __init__(self, work: Callable[[Job], Json]) -> None:
         self.is_cancelled = False
         self.product: Any = None  # what the page may download
-        self._share, self._so_far = 0.0, dict[str, Any]()
+        self._share, self._so_far = 0.0, Json()
         self._outcome: Json | None = None
         self._finished = threading.Event()
         threading.Thread(target=self._run, args=(work,), daemon=True).start()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 from hoplens.errors import InputError
 from hoplens.explorer.packing import Json
@@ -39,7 +38,7 @@ def load(key: str) -> Json:
         raise InputError(f"the edits in {path} cannot be read ({error}); move that file away to start afresh") from None
 
 
-def save(key: str, edits: Any, undone: Any) -> None:
+def save(key: str, edits: object, undone: object) -> None:
     if not isinstance(edits, list) or not isinstance(undone, list):
         raise InputError("edits are kept as lists")
     with writing(folder()):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -30,7 +28,7 @@ def _scaled(hops: Points) -> Points:
     return _principal(squares - squares.mean(axis=1, keepdims=True))
 
 
-def _stress(matrix: Any, rng: np.random.Generator) -> Points:
+def _stress(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Points:
     hops = shortest_path(matrix, unweighted=True)
     points = _scaled(hops)
     points = points * hops.max() / 2 / np.abs(points).max() + rng.normal(0, 0.15, points.shape)
@@ -75,7 +73,7 @@ def _refine(sources: In, targets: In, epochs: int, points: Out) -> None:
             points[a, 0], points[a, 1] = x, y
 
 
-def _forces(matrix: Any, rng: np.random.Generator) -> Points:
+def _forces(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Points:
     points = _scaled(
         shortest_path(matrix, unweighted=True, indices=rng.choice(matrix.shape[0], _PIVOTS, replace=False))
     )

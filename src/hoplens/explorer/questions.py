@@ -25,7 +25,7 @@ def _round(body: Json) -> int:
     return k
 
 
-def _text(body: Json, name: str) -> Any:
+def _text(body: Json, name: str) -> str | None:
     if not isinstance(body.get(name), str | None):
         raise InputError(f"{name} must be text; received {shown(body[name])}")
     return body.get(name)
@@ -50,7 +50,7 @@ class Desk:
             del self._files[next(iter(self._files))]
         return {"file": token}
 
-    def _file(self, token: Any) -> Upload:
+    def _file(self, token: object) -> Upload:
         if not isinstance(token, str) or token not in self._files:
             raise InputError("the explorer no longer has that file; add it again")
         return self._files[token]
@@ -110,7 +110,7 @@ class Desk:
                 return page_of(scene, body.get("places")).encode()
         raise InputError(f"there is no such question: {shown(question)}")
 
-    def _work(self, request: Any, job: Job) -> Json:
+    def _work(self, request: object, job: Job) -> Json:
         match request:
             case {"kind": "read", "files": dict(files), "options": options}:
                 return self._read(files, options, job)

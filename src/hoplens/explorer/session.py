@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from itertools import count
 from threading import RLock
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from hoplens.engine.aggregates import AGGREGATES
 from hoplens.engine.rule import checked_rule
@@ -26,7 +26,7 @@ _KEPT_SCENES, _KEPT_UPLOADS = 4, 8
 OWN = "given"  # the key of the data set that the explorer was started with
 
 
-def recent(kept: dict[str, T], spec: Any, make: Callable[[], T], most: int = _KEPT_SCENES) -> T:
+def recent(kept: dict[str, T], spec: object, make: Callable[[], T], most: int = _KEPT_SCENES) -> T:
     """What `make` returns, kept for the last few specs."""
     key = json.dumps(spec, sort_keys=True)
     kept[key] = kept.pop(key) if key in kept else make()
@@ -65,7 +65,7 @@ class Session:
             "limits": {"rounds": MOST_ROUNDS, "upload": uploads.MOST_UPLOAD_BYTES, "layers": learning.MOST_LAYERS},
         }
 
-    def subject(self, key: Any) -> Subject:
+    def subject(self, key: object) -> Subject:
         if isinstance(key, str) and key not in self._subjects:
             if key in EXAMPLES:
                 self._subjects[key] = Subject(key, example_dataset(key), is_own=False)
@@ -91,7 +91,7 @@ class Session:
                 del self._subjects[old]
         return key
 
-    def scene(self, spec: Any) -> Scene:
+    def scene(self, spec: object) -> Scene:
         if not isinstance(spec, dict):
             raise InputError(f"a scene is an object; received {shown(spec)}")
         source, edits, roles = spec.get("source"), spec.get("edits"), spec.get("roles", {})

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from hoplens.data.matrix import Features, Matrix
@@ -16,7 +14,7 @@ _KEPT_VALUES = 10_000_000  # beyond this, past rounds are computed again
 WIDTH = 2  # of the vectors in the GCN chapter
 
 
-def typed_matrix(cells: Any) -> Matrix:
+def typed_matrix(cells: object) -> Matrix:
     if not (isinstance(cells, list) and len(cells) == WIDTH**2 and all(isinstance(cell, str) for cell in cells)):
         raise InputError(f"the matrix is a list of {WIDTH**2} texts")
     if not all(cell.strip() for cell in cells):

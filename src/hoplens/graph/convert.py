@@ -42,7 +42,7 @@ def on_cpu(values: Any) -> Any:
 def split_pairs(pairs: Any) -> tuple[Ids, Ids]:
     """The sources and the targets of an array, a two-column table or an iterable of pairs."""
     pairs = on_cpu(pairs)
-    shape: Any = getattr(pairs, "shape", ())
+    shape: tuple[int, ...] = getattr(pairs, "shape", ())
     if len(shape) == 2:
         if shape[1] != 2:
             hint = "use Graph.from_edge_index for a 2 x E array" if shape[0] == 2 else "pass weights as weights="
@@ -64,7 +64,7 @@ def split_pairs(pairs: Any) -> tuple[Ids, Ids]:
     return as_ids(columns[0], "sources"), as_ids(columns[1], "targets")
 
 
-def matrix_edges(matrix: Any, nodes: Any = None) -> Edges:
+def matrix_edges(matrix: Any, nodes: object = None) -> Edges:
     from scipy import sparse
 
     try:
@@ -80,7 +80,7 @@ def matrix_edges(matrix: Any, nodes: Any = None) -> Edges:
     return number_edges(coo.row, coo.col, count)._replace(weights=weights, ids=named_ids(nodes, count))
 
 
-def named_ids(nodes: Any, count: int) -> Ids | None:
+def named_ids(nodes: object, count: int) -> Ids | None:
     """The ids that the user gives to the rows of a matrix."""
     if nodes is None:
         return None
@@ -130,7 +130,7 @@ def networkx_edges(g: Any, weight: str | None, directed: bool) -> Edges:
     return both_ways(edges) if directed and not g.is_directed() else edges
 
 
-def indexed_edges(edge_index: Any, num_nodes: int | None, weights: Any) -> Edges:
+def indexed_edges(edge_index: object, num_nodes: int | None, weights: object) -> Edges:
     try:
         index = np.asarray(on_cpu(edge_index))
     except ValueError:

@@ -77,7 +77,7 @@ class Keying(NamedTuple):
         return Keying((max(num_nodes - 1, 0) >> row_bits) + 1, row_bits, low_bits, weighted, directed)
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> type[np.uint32 | np.uint64]:
         return np.uint32 if self.row_bits + self.low_bits <= 32 else np.uint64
 
 

@@ -47,14 +47,18 @@ class Edges(NamedTuple):
         return self._replace(num_nodes=count, ids=ids, sources=rows[self.sources], targets=rows[self.targets])
 
 
-def without_zero_weights(sources: NDArray[Any], targets: NDArray[Any], weights: Any) -> tuple[Any, Any, Any]:
+def without_zero_weights(
+    sources: NDArray[Any], targets: NDArray[Any], weights: NDArray[np.float64] | None
+) -> EdgeChunk:
     if weights is None or weights.all():
         return sources, targets, weights
     kept = weights > 0
     return sources[kept], targets[kept], weights[kept]
 
 
-def checked_weights(weights: Any, count: int, place: Callable[[int], str] = "edge {}".format) -> NDArray[Any] | None:
+def checked_weights(
+    weights: object, count: int, place: Callable[[int], str] = "edge {}".format
+) -> NDArray[np.float64] | None:
     """The weights as float64. `place(i)` says where weight i came from."""
     if weights is None:
         return None
@@ -74,7 +78,7 @@ def checked_weights(weights: Any, count: int, place: Callable[[int], str] = "edg
     return values
 
 
-def checked_count(count: Any) -> int:
+def checked_count(count: object) -> int:
     """A number of nodes that a graph can hold."""
     number = whole_number(count, "the number of nodes")
     if number > MOST_NODES:
@@ -82,7 +86,7 @@ def checked_count(count: Any) -> int:
     return number
 
 
-def number_edges(sources: Ids, targets: Ids, nodes: Any = None, weights: Any = None) -> Edges:
+def number_edges(sources: Ids, targets: Ids, nodes: object = None, weights: object = None) -> Edges:
     """Turn ids into row numbers. `nodes` is a count, the ids in order, or None for ascending ids."""
     weights = checked_weights(weights, len(sources))
     if isinstance(nodes, int | float | np.number):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hoplens.errors import InputError
 from hoplens.io.stamp import Stamp, read_into
@@ -49,7 +49,7 @@ class ArrayFile:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """All of it, in memory."""
         size = math.prod(self.shape)
         require_memory(size * self.dtype.itemsize, f"reading {self.stamp.path.name}")

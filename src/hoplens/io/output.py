@@ -13,7 +13,7 @@ from hoplens.errors import InputError
 from hoplens.io.scratch import scratch_file
 
 
-def checked_output(path: Any, inputs: Iterable[Any] = (), suffixes: Sequence[str] = ()) -> Path:
+def checked_output(path: str | os.PathLike[str], inputs: Iterable[Any] = (), suffixes: Sequence[str] = ()) -> Path:
     """The path, if a result can go there without harming any of `inputs`."""
     target = Path(path)
     if suffixes and target.suffix.lower() not in suffixes:
@@ -31,7 +31,7 @@ def checked_output(path: Any, inputs: Iterable[Any] = (), suffixes: Sequence[str
 
 
 @contextmanager
-def writing(target: Any) -> Iterator[None]:
+def writing(target: str | os.PathLike[str]) -> Iterator[None]:
     """Turn a failure to write into an InputError."""
     try:
         yield

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from hoplens.nn.ops import collect, edge_dots, extreme, linear_round, matched_sum, spread, weighted_sum
 
+Gradients = tuple[Tensor | None, ...]  # one for each argument of `forward`
 SENDER, RECEIVER = 0, 1  # the rows of an edge index
 
 
@@ -19,7 +21,7 @@ class _Function(torch.autograd.Function):
         cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]
 
 
-def _in_backward(function: type[_Function]) -> Any:
+def _in_backward(function: type[_Function]) -> Callable[..., Tensor]:
     """What a backward pass calls. Compiled code has no second derivatives, and torch 2.5 cannot trace `apply` there."""
     return function.forward if torch.compiler.is_compiling() else function.apply
 
@@ -32,13 +34,13 @@ class Round(_Function):
         return linear_round(x, ticket, rows, transposed)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, int, bool], output: Tensor) -> None:
         x, ticket, _, ctx.transposed = inputs
         ctx.rows = x.shape[0]
         ctx.save_for_backward(ticket)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         return _in_backward(Round)(grad, *ctx.saved_tensors, ctx.rows, not ctx.transposed), None, None, None
 
 
@@ -50,13 +52,13 @@ class WeightedSum(_Function):
         return weighted_sum(x, weight, ticket, rows, transposed)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, Tensor, int, bool], output: Tensor) -> None:
         x, weight, ticket, _, ctx.transposed = inputs
         ctx.rows = x.shape[0]
         ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight, ticket)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         x, weight, ticket = ctx.saved_tensors
         of_x = of_weight = None
         if ctx.needs_input_grad[0]:
@@ -75,11 +77,11 @@ class EdgeDots(_Function):
         return edge_dots(sent, received, ticket, edges, heads)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, Tensor, int, int], output: Tensor) -> None:
         ctx.save_for_backward(*inputs[:3])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         sent, received, ticket = ctx.saved_tensors
         of_sent = _in_backward(WeightedSum)(received, grad, ticket, sent.shape[0], True)
         return of_sent, _in_backward(WeightedSum)(sent, grad, ticket, received.shape[0], False), None, None, None
@@ -96,12 +98,12 @@ class Extreme(_Function):
         return extreme(x, ticket, rows)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, int, bool], output: Tensor) -> None:
         x, ticket, _, ctx.zero_ties = inputs
         ctx.save_for_backward(x, output, ticket)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         x, out, ticket = (tensor.detach() for tensor in ctx.saved_tensors)
         ties = matched_sum(None, x, out, ticket, False)
         ties = ties.add_(out == 0) if ctx.zero_ties else ties
@@ -116,12 +118,12 @@ class MatchedSum(_Function):
         return matched_sum(x, theirs, mine, ticket, transposed)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, Tensor, Tensor, bool], output: Tensor) -> None:
         ctx.transposed = inputs[4]
         ctx.save_for_backward(*inputs[1:4])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         theirs, mine, ticket = ctx.saved_tensors
         return _in_backward(MatchedSum)(grad, mine, theirs, ticket, not ctx.transposed), None, None, None, None
 
@@ -134,13 +136,13 @@ class Spread(_Function):
         return spread(x, ticket, edges, end)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, int, int], output: Tensor) -> None:
         x, ticket, _, ctx.end = inputs
         ctx.rows = x.shape[0]
         ctx.save_for_backward(ticket)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         return _in_backward(Collect)(grad, *ctx.saved_tensors, ctx.rows, ctx.end), None, None, None
 
 
@@ -152,13 +154,13 @@ class Collect(_Function):
         return collect(values, ticket, rows, end, False)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, int, int], output: Tensor) -> None:
         values, ticket, _, ctx.end = inputs
         ctx.edges = values.shape[0]
         ctx.save_for_backward(ticket)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         return _in_backward(Spread)(grad, *ctx.saved_tensors, ctx.edges, ctx.end), None, None, None
 
 
@@ -172,12 +174,12 @@ class Softmax(_Function):
         return weights.div_(spread(collect(weights, ticket, rows, RECEIVER, False), ticket, edges, RECEIVER))
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor, int], output: Tensor) -> None:
         _, ticket, ctx.rows = inputs
         ctx.save_for_backward(output, ticket)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
         weights, ticket = ctx.saved_tensors
         weighted = weights * grad
         totals = _in_backward(Spread)(

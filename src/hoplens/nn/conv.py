@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -68,7 +67,7 @@ class GCNConv(nn.Module):
         bias: bool = True,
         *,
         aggregate: Linear = "symmetric",
-        **options: Any,
+        **options: str | int,
     ) -> None:
         super().__init__()
         for name, value in options.items():
@@ -97,7 +96,9 @@ class GCNConv(nn.Module):
         if self.bias is not None:
             nn.init.zeros_(self.bias)
 
-    def forward(self, x: Any, edge_index: Tensor | Graph, edge_weight: Tensor | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor | SparseFeatures, edge_index: Tensor | Graph, edge_weight: Tensor | None = None
+    ) -> Tensor:
         """Return the layer's output for `x`, on an `edge_index` with its `edge_weight`, or on a Graph."""
         if not isinstance(x, (Tensor, SparseFeatures)):  # torch 2.5 cannot compile a union here
             raise InputError(f"x must be one tensor, with a row for each node; received {type(x).__name__}")

@@ -55,7 +55,7 @@ class _Dropout(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         return _apply(grad, ctx.saved_tensors[0], ctx.rate, ctx.seed), None, None
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from hoplens.errors import InputError
 
 
-def is_sparse_tensor(value: Any) -> bool:
+def is_sparse_tensor(value: object) -> bool:
     return isinstance(value, Tensor) and value.layout != torch.strided
 
 
@@ -25,7 +23,7 @@ def sparse_edges(adjacency: Tensor) -> tuple[Tensor, Tensor]:
     return adjacency.indices().flip(0), adjacency.values()
 
 
-def check_edge_index(edge_index: Any) -> None:
+def check_edge_index(edge_index: object) -> None:
     if not isinstance(edge_index, Tensor):
         raise InputError(
             f"expected a Graph, a 2 x E edge_index or a sparse tensor; received {type(edge_index).__name__}"

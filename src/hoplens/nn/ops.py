@@ -10,7 +10,7 @@ its first call, and gives wrong results under `torch.func`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
 
 import torch
 from torch import Tensor
@@ -28,14 +28,14 @@ def on_engine(tensor: Tensor) -> bool:
     return tensor.device.type in ENGINE_DEVICES
 
 
-def backend(tensor: Tensor) -> Any:
+def backend(tensor: Tensor) -> ModuleType:
     return on_host if on_engine(tensor) else on_device
 
 
-def define(signature: str, result: Callable[..., Tensor]) -> Callable[[Callable[..., Tensor]], Any]:
+def define(signature: str, result: Callable[..., Tensor]) -> Callable[[Callable[..., Tensor]], Callable[..., Tensor]]:
     """Decorator: make a function an operator. `result` gives an empty tensor of the shape that it returns."""
 
-    def defined(function: Callable[..., Tensor]) -> Any:
+    def defined(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         name = function.__name__
         _library.define(f"{name}({signature}) -> Tensor")
         _library.impl(name, function, "CompositeExplicitAutograd")
@@ -45,16 +45,17 @@ def define(signature: str, result: Callable[..., Tensor]) -> Callable[[Callable[
     return defined
 
 
-def _any_ticket(*_: Any) -> Tensor:
+def _any_ticket(*_: object) -> Tensor:
     return torch.empty(1, dtype=torch.int64, device="cpu")
 
 
 @define("Tensor edge_index, Tensor? weight, SymInt senders, SymInt receivers, str aggregate, float own", _any_ticket)
-def wire(edge_index: Tensor, weight: Tensor | None, *purpose: Any) -> Tensor:
+def wire(edge_index: Tensor, weight: Tensor | None, senders: int, receivers: int, aggregate: str, own: float) -> Tensor:
+    purpose = Purpose(senders, receivers, aggregate, own)
     if on_engine(edge_index):
-        return host_wiring(edge_index, weight, Purpose(*purpose)).ticket()
+        return host_wiring(edge_index, weight, purpose).ticket()
     assert weight is None, "weights stay on the device"
-    return device_wiring(edge_index, Purpose(*purpose)).ticket()
+    return device_wiring(edge_index, purpose).ticket()
 
 
 @define("Tensor like, SymInt serial, str aggregate, float own", _any_ticket)

@@ -19,7 +19,7 @@ class SparseFeatures(NamedTuple):
     values: Tensor
 
     @staticmethod
-    def of(x: Any, device: Any = None) -> SparseFeatures:
+    def of(x: Any, device: torch.device | str | None = None) -> SparseFeatures:
         """From a SciPy matrix or a sparse tensor."""
         from scipy import sparse
 
@@ -53,7 +53,7 @@ class _Product(torch.autograd.Function):
         return _with_values(x.matrix, x.values.to(weight.dtype)) @ weight.t().contiguous()
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         values = ctx.x.values.index_select(0, ctx.x.transpose.values()).to(grad.dtype)
         return (_with_values(ctx.x.transpose, values) @ grad.contiguous()).t(), None
 

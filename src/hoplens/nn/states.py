@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +12,8 @@ from hoplens.nn.conv import GCNConv
 from hoplens.nn.gcn import GCNIIConv
 from hoplens.nn.sparse import SparseFeatures
 
+Arguments = tuple[object, ...]
+Keywords = dict[str, object]
 _MOST_DENSIFIED = 20_000_000  # a larger sparse input is not recorded
 
 
@@ -22,7 +23,7 @@ def default_layers(model: nn.Module) -> list[nn.Module]:
     return passing or [m for m in model.modules() if list(m.parameters(recurse=False))]
 
 
-def _copy(value: Any) -> Tensor | None:
+def _copy(value: object) -> Tensor | None:
     """The node states in an argument or a result, as they are now."""
     value = value.matrix if isinstance(value, SparseFeatures) else value
     value = value[0] if isinstance(value, (tuple, list)) and value else getattr(value, "x", value)
@@ -31,7 +32,7 @@ def _copy(value: Any) -> Tensor | None:
     return value.detach().clone() if value.layout == torch.strided or value.numel() <= _MOST_DENSIFIED else None
 
 
-def _first(args: Any, kwargs: Any) -> Any:
+def _first(args: Arguments, kwargs: Keywords) -> object:
     return args[0] if args else kwargs.get("x")
 
 
@@ -71,22 +72,22 @@ class States:
             self._hooks += [other.register_forward_pre_hook(lambda _, args: self._pass_on(args)) for other in others]
             self._hooks.append(model.register_forward_hook(lambda _, args, output: self._pass_on(output)))
 
-    def _begin(self, model: nn.Module, args: Any, kwargs: Any) -> None:
+    def _begin(self, model: nn.Module, args: Arguments, kwargs: Keywords) -> None:
         self._input, self._visits = _copy(_first(args, kwargs)), []
         self._has_encoder = False
         self.passes += 1
 
-    def _enter(self, name: str, layer: nn.Module, args: Any, kwargs: Any) -> None:
+    def _enter(self, name: str, layer: nn.Module, args: Arguments, kwargs: Keywords) -> None:
         received = _copy(_first(args, kwargs)) if self._follows else None
         self._visits.append(_Visit(name, received))
 
-    def _step(self, layer: nn.Module, inputs: Any) -> None:
+    def _step(self, layer: nn.Module, inputs: tuple[object, object, Keywords]) -> None:
         self._visits[-1].steps.append(_copy(inputs[2].get("x")))
 
-    def _leave(self, layer: nn.Module, args: Any, output: Any) -> None:
+    def _leave(self, layer: nn.Module, args: Arguments, output: object) -> None:
         self._visits[-1].output = _copy(output)
 
-    def _pass_on(self, value: Any) -> None:
+    def _pass_on(self, value: object) -> None:
         last = self._visits[-1] if self._visits else None
         self._has_encoder |= last is None
         if (

@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import warnings
 import weakref
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +30,8 @@ from hoplens.runtime.lazy import cached_property
 _serials = itertools.count(1)
 _living: weakref.WeakValueDictionary[int, Wiring] = weakref.WeakValueDictionary()
 _KEPT, _SAMPLED = 16, 16
-_known: weakref.WeakValueDictionary[Any, IndexWiring] = weakref.WeakValueDictionary()
-_kept: dict[Any, tuple[IndexWiring, Any]] = {}  # the latest, while the tensors that they were made from live
+_known: weakref.WeakValueDictionary[Hashable, IndexWiring] = weakref.WeakValueDictionary()
+_kept: dict[Hashable, tuple[IndexWiring, object]] = {}  # the latest, while the tensors that they were made from live
 
 
 class Purpose(NamedTuple):
@@ -53,7 +54,7 @@ class Wiring:
         self.purpose, self._serial = purpose, next(_serials)
         self._operators: dict[bool, Operator] = {}
         self._csrs: dict[bool, Csr] = {}
-        self.on_device: dict[Any, Any] = {}
+        self.on_device: dict[Hashable, Any] = {}
         _living[self._serial] = self
 
     def ticket(self) -> Tensor:
@@ -126,7 +127,7 @@ class IndexWiring(Wiring):
         super().__init__(purpose)
         self.ends, self.weights = ends, weights
         self._numbered: dict[bool, Csr] = {}
-        self._sums: dict[Any, Operator] = {}
+        self._sums: dict[Hashable, Operator] = {}
 
     def _make_csr(self, transposed: bool) -> Csr:
         return self._grouped(transposed, self.weights)
@@ -168,7 +169,7 @@ def csr_tensor(matrix: Any) -> Tensor:
     return make_csr(*map(torch.from_numpy, parts), shape=matrix.shape)
 
 
-def make_csr(offsets: Tensor, columns: Tensor, values: Tensor, *, shape: Any) -> Tensor:
+def make_csr(offsets: Tensor, columns: Tensor, values: Tensor, *, shape: tuple[int, ...]) -> Tensor:
     with warnings.catch_warnings(action="ignore"):  # torch says once that CSR tensors are in beta
         return torch.sparse_csr_tensor(offsets, columns, values, shape, check_invariants=False)
 
@@ -181,7 +182,7 @@ def _same(a: In, b: In) -> bool:
     return differences == 0
 
 
-def _host(tensor: Tensor) -> Any:
+def _host(tensor: Tensor) -> NDArray[Any]:
     return (tensor.float() if tensor.element_size() < 4 else tensor).numpy(force=True)
 
 
@@ -211,7 +212,7 @@ def _keep(wiring: IndexWiring, tensors: list[Tensor]) -> None:
     for old in list(_kept)[: 1 - _KEPT]:
         _kept.pop(old, None)
 
-    def forget(_: Any, kept: Any = _kept) -> None:
+    def forget(_: object, kept: Any = _kept) -> None:
         kept.pop(key, None)
 
     _kept[key] = wiring, [weakref.ref(tensor.untyped_storage(), forget) for tensor in tensors]

@@ -44,13 +44,13 @@ class Kernel:
     fastmath: ClassVar[set[str]] = set()
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function: Any = function
-        self._variants: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        self._function = function
+        self._variants: dict[tuple[object, ...], Callable[..., Any]] = {}
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: object) -> Any:
         return self.compiled_for(*args)(*args)
 
-    def compiled_for(self, *args: Any) -> Callable[..., Any]:
+    def compiled_for(self, *args: object) -> Callable[..., Any]:
         """The machine code for arguments of these types, for callers that count microseconds."""
         key = tuple([(a.dtype, a.ndim) if isinstance(a, np.ndarray) else type(a) for a in args])
         if key not in self._variants:
@@ -59,7 +59,7 @@ class Kernel:
                     self._variants[key] = _compile(self._function, args, self.fastmath)
         return self._variants[key]
 
-    def unchecked_for(self, *args: Any) -> Callable[..., Any]:
+    def unchecked_for(self, *args: object) -> Callable[..., Any]:
         """The same, without Numba's look at each argument's type. The caller answers for their layout."""
         dispatcher: Any = self.compiled_for(*args)
         return next(iter(dispatcher.overloads.values())).entry_point
@@ -71,7 +71,7 @@ class SummingKernel(Kernel):
     fastmath: ClassVar[set[str]] = {"reassoc", "contract"}
 
 
-def _compile(function: Any, args: tuple[Any, ...], fastmath: set[str]) -> Callable[..., Any]:
+def _compile(function: Callable[..., Any], args: tuple[object, ...], fastmath: set[str]) -> Callable[..., Any]:
     import numba
     from numba.core.registry import cpu_target
 
@@ -113,7 +113,7 @@ def _compile(function: Any, args: tuple[Any, ...], fastmath: set[str]) -> Callab
     return _compiled(dispatcher, signature)
 
 
-def _compiled(dispatcher: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
+def _compiled(dispatcher: Any, signature: tuple[object, ...]) -> Callable[..., Any]:
     try:
         dispatcher.compile(signature)
     except OSError:  # compiled, but not saved: a full disk

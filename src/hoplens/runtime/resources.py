@@ -25,7 +25,7 @@ Size = str | float  # bytes, or text such as "4GB"
 _cap: ContextVar[int | None] = ContextVar("cap", default=None)
 
 
-def parse_size(size: Any) -> int:
+def parse_size(size: Size) -> int:
     """Bytes, from a number or from text such as '4GB' (4,000,000,000) or '512MiB'."""
     match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d\d?)?) ?(?:([kmgt])(i?))?b?", str(size).strip().lower())
     if not match or not float(match[1]):
@@ -112,7 +112,7 @@ def mapping_of(array: Any) -> Any:
     return array if getattr(array, "mode", "c") != "c" else None
 
 
-def release(array: Any) -> None:
+def release(array: object) -> None:
     """Drop a mapped file's pages from this process. They stay in the system's cache, so they return quickly."""
     if (mapped := mapping_of(array)) is not None and hasattr(mmap, "MADV_DONTNEED"):
         mapped.base.madvise(mmap.MADV_DONTNEED)

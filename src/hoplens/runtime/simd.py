@@ -9,16 +9,22 @@ Arithmetic on tiles is lane by lane, and a scalar stands for a tile that is fill
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, reduce
-from typing import Any
 
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.types import Array, Type
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, register_model
 
 from hoplens.runtime.buffers import CACHE_LINE
+
+Values = Sequence[ir.Value]
+Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]  # its types, and what emits its code
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -47,10 +53,10 @@ def tiling(width: int, itemsize: int, sums: int = 1) -> tuple[int, int]:
     return next(h for h in halves if 2 * h >= span and (h > 1 or span == 1)), span
 
 
-class Tile(types.Type):
+class Tile(Type):
     """The Numba type of a tile."""
 
-    def __init__(self, dtype: Any, half: int) -> None:
+    def __init__(self, dtype: Type, half: int) -> None:
         self.dtype, self.half = dtype, half
         self.lanes = half & -half  # LLVM handles only powers of two well, so a half of 56 is 7 vectors of 8
         self.vectors = 2 * half // self.lanes
@@ -59,12 +65,12 @@ class Tile(types.Type):
 
 @register_model(Tile)
 class _TileModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, tile: Tile) -> None:
+    def __init__(self, manager: DataModelManager, tile: Tile) -> None:
         vector = ir.VectorType(manager.lookup(tile.dtype).get_value_type(), tile.lanes)
         super().__init__(manager, tile, ir.LiteralStructType([vector] * tile.vectors))
 
 
-def _vectors(context: Any, builder: Any, tile: Tile, kind: Any, value: Any) -> list[Any]:
+def _vectors(context: BaseContext, builder: ir.IRBuilder, tile: Tile, kind: Type, value: ir.Value) -> list[ir.Value]:
     """The vectors of a tile, or of a scalar spread over one."""
     if isinstance(kind, Tile):
         return [builder.extract_value(value, i) for i in range(tile.vectors)]
@@ -74,20 +80,20 @@ def _vectors(context: Any, builder: Any, tile: Tile, kind: Any, value: Any) -> l
     return [spread] * tile.vectors
 
 
-def _by_lane(emit: Callable[..., Any], *kinds: Any) -> Any:
+def _by_lane(emit: Callable[..., ir.Value], *kinds: Type) -> Intrinsic:
     """The signature and code of an operation that `emit(builder, *vectors)` does on each vector."""
     tile = next(kind for kind in kinds if isinstance(kind, Tile))
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         operands = [_vectors(context, builder, tile, *pair) for pair in zip(kinds, args, strict=True)]
         return cgutils.make_anonymous_struct(builder, [emit(builder, *v) for v in zip(*operands, strict=True)])
 
     return tile(*kinds), codegen
 
 
-def _binary(emit: Callable[..., Any]) -> Any:
+def _binary(emit: Callable[..., ir.Value]) -> Callable[..., Tile]:
     @intrinsic
-    def operation(typing: Any, a: Any, b: Any) -> Any:
+    def operation(typing: Context, a: Type, b: Type) -> Intrinsic:
         return _by_lane(emit, a, b)
 
     return operation
@@ -101,8 +107,8 @@ divide = _binary(lambda builder, a, b: builder.fdiv(a, b))
 larger = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 
 
-def _llvm_function(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, *vectors: Any) -> Any:
+def _llvm_function(name: str) -> Callable[..., ir.Value]:
+    def emit(builder: ir.IRBuilder, *vectors: ir.Value) -> ir.Value:
         kind = vectors[0].type
         full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
         signature = ir.FunctionType(kind, [kind] * len(vectors))
@@ -112,35 +118,35 @@ def _llvm_function(name: str) -> Callable[..., Any]:
 
 
 @intrinsic
-def add_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
+def add_product(typing: Context, total: Type, a: Type, b: Type) -> Intrinsic:
     """total + a * b, in one instruction where the processor has it."""
     return _by_lane(lambda builder, total, a, b: _llvm_function("fmuladd")(builder, a, b, total), total, a, b)
 
 
 @intrinsic
-def absolute(typing: Any, tile: Any) -> Any:
+def absolute(typing: Context, tile: Tile) -> Intrinsic:
     return _by_lane(_llvm_function("fabs"), tile)
 
 
 @intrinsic
-def square_root(typing: Any, tile: Any) -> Any:
+def square_root(typing: Context, tile: Tile) -> Intrinsic:
     return _by_lane(_llvm_function("sqrt"), tile)
 
 
 @intrinsic
-def if_known(typing: Any, test: Any, then: Any, otherwise: Any) -> Any:
+def if_known(typing: Context, test: Type, then: Type, otherwise: Type) -> Intrinsic:
     """`otherwise` in the lanes where `test` is NaN, and `then` in the rest."""
     return _by_lane(lambda b, t, x, y: b.select(b.fcmp_ordered("ord", t, t), x, y), test, then, otherwise)
 
 
 @intrinsic
-def if_above(typing: Any, test: Any, bound: Any, then: Any, otherwise: Any) -> Any:
+def if_above(typing: Context, test: Type, bound: Type, then: Type, otherwise: Type) -> Intrinsic:
     """`then` in the lanes where test > bound, and `otherwise` in the rest."""
     return _by_lane(lambda b, t, low, x, y: b.select(b.fcmp_ordered(">", t, low), x, y), test, bound, then, otherwise)
 
 
 @intrinsic
-def if_equal(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+def if_equal(typing: Context, a: Type, b: Type, then: Type, otherwise: Type) -> Intrinsic:
     """`then` in the lanes where a == b, and `otherwise` in the rest."""
     return _by_lane(
         lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered("==", a, b), x, y), a, b, then, otherwise
@@ -148,10 +154,10 @@ def if_equal(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
-def all_finite(typing: Any, tile: Any) -> Any:
+def all_finite(typing: Context, tile: Tile) -> Intrinsic:
     """Whether no lane is NaN or infinite."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         zeros = [builder.fsub(v, v) for v in _vectors(context, builder, tile, tile, args[0])]
         pairs = [builder.fcmp_unordered("uno", a, b) for a, b in zip(zeros[::2], zeros[1::2], strict=True)]
         bits = builder.bitcast(reduce(builder.or_, pairs), ir.IntType(tile.lanes))
@@ -161,17 +167,19 @@ def all_finite(typing: Any, tile: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def filled(typing: Any, matrix: Any, half: Any, value: Any) -> Any:
+def filled(typing: Context, matrix: Array, half: types.IntegerLiteral, value: Type) -> Intrinsic:
     """A tile of the matrix's type, with `value` in each lane. `half` is a constant."""
     tile = Tile(matrix.dtype, half.literal_value)
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         return cgutils.make_anonymous_struct(builder, _vectors(context, builder, tile, value, args[2]))
 
     return tile(matrix, half, value), codegen
 
 
-def _cell(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+def _cell(
+    context: BaseContext, builder: ir.IRBuilder, kind: Array, matrix: ir.Value, row: ir.Value, column: ir.Value
+) -> ir.Value:
     array = context.make_array(kind)(context, builder, matrix)
     if kind.ndim == 1:
         return builder.gep(array.data, [row])
@@ -180,7 +188,7 @@ def _cell(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: 
     return builder.bitcast(builder.gep(first, [builder.mul(row, stride)]), array.data.type)
 
 
-def _places(context: Any, builder: Any, kind: Any, args: Any, tile: Tile) -> list[Any]:
+def _places(context: BaseContext, builder: ir.IRBuilder, kind: Array, args: Values, tile: Tile) -> list[ir.Value]:
     """Where the vectors of matrix[row, column : column + span] lie."""
     matrix, row, column, span = args
     starts = column, builder.add(column, builder.sub(span, _I64(tile.half)))
@@ -193,11 +201,11 @@ def _places(context: Any, builder: Any, kind: Any, args: Any, tile: Tile) -> lis
 
 
 @intrinsic
-def load(typing: Any, matrix: Any, row: Any, column: Any, span: Any, like: Any) -> Any:
+def load(typing: Context, matrix: Array, row: Type, column: Type, span: Type, like: Tile) -> Intrinsic:
     """matrix[row, column : column + span], as a tile with the lanes of `like`."""
     tile = Tile(matrix.dtype, like.half)
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         places = _places(context, builder, matrix, args[:4], tile)
         vectors = [builder.load(place, align=matrix.dtype.bitwidth // 8) for place in places]
         return cgutils.make_anonymous_struct(builder, vectors)
@@ -206,10 +214,10 @@ def load(typing: Any, matrix: Any, row: Any, column: Any, span: Any, like: Any) 
 
 
 @intrinsic
-def store(typing: Any, matrix: Any, row: Any, column: Any, span: Any, tile: Any) -> Any:
+def store(typing: Context, matrix: Array, row: Type, column: Type, span: Type, tile: Tile) -> Intrinsic:
     """matrix[row, column : column + span] = tile."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         for i, place in enumerate(_places(context, builder, matrix, args[:4], tile)):
             builder.store(builder.extract_value(args[4], i), place, align=matrix.dtype.bitwidth // 8)
 
@@ -217,11 +225,11 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, span: Any, tile: Any)
 
 
 @intrinsic
-def widen(typing: Any, tile: Any) -> Any:
+def widen(typing: Context, tile: Tile) -> Intrinsic:
     """The tile in float64."""
     wide = Tile(types.float64, tile.half)
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         if tile == wide:
             return args[0]
         vector = context.get_value_type(wide).elements[0]
@@ -231,18 +239,18 @@ def widen(typing: Any, tile: Any) -> Any:
     return wide(tile), codegen
 
 
-def _emit_prefetch(builder: Any, address: Any) -> None:
+def _emit_prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)])
 
 
 @intrinsic
-def prefetch(typing: Any, matrix: Any, row: Any, column: Any, span: Any, like: Any) -> Any:
+def prefetch(typing: Context, matrix: Array, row: Type, column: Type, span: Type, like: Tile) -> Intrinsic:
     """Start to bring into cache every line that the same `load` would read."""
     per_line = CACHE_LINE * 8 // matrix.dtype.bitwidth
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         first = _cell(context, builder, matrix, *args[:3])
         last = builder.sub(args[3], _I64(1))
         for offset in range(0, 2 * like.half, per_line):
@@ -255,40 +263,40 @@ def prefetch(typing: Any, matrix: Any, row: Any, column: Any, span: Any, like: A
 
 
 @intrinsic
-def prefetch_item(typing: Any, vector: Any, index: Any) -> Any:
+def prefetch_item(typing: Context, vector: Array, index: Type) -> Intrinsic:
     """Start to bring vector[index] into cache."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         _emit_prefetch(builder, _cell(context, builder, vector, args[0], args[1], _I64(0)))
 
     return types.none(vector, types.intp), codegen
 
 
 @intrinsic
-def prefetch_cell(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+def prefetch_cell(typing: Context, matrix: Array, row: Type, column: Type) -> Intrinsic:
     """Start to bring matrix[row, column] into cache."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> None:
         _emit_prefetch(builder, _cell(context, builder, matrix, *args))
 
     return types.none(matrix, types.intp, types.intp), codegen
 
 
 @intrinsic
-def following(typing: Any, index: Any) -> Any:
+def following(typing: Context, index: Type) -> Intrinsic:
     """index + 1, hidden from the optimiser. It would unroll a row's loop, which slows short rows."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [builder.add(args[0], _I64(1))], False)
 
     return types.intp(types.intp), codegen
 
 
 @intrinsic
-def at(typing: Any, vector: Any, index: Any) -> Any:
+def at(typing: Context, vector: Array, index: Type) -> Intrinsic:
     """vector[index], without the test for a negative index."""
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def codegen(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values) -> ir.Value:
         return builder.load(_cell(context, builder, vector, args[0], args[1], _I64(0)))
 
     return vector.dtype(vector, types.intp), codegen

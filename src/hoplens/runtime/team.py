@@ -37,7 +37,7 @@ class Launch(NamedTuple):
     tasks: NDArray[np.int64]  # queues x tasks x whatever describes one
     quota: int  # the tasks after which the caller looks up, so that it sees Ctrl-C
     scratch: Callable[[], NDArray[Any]]
-    args: tuple[Any, ...]
+    args: tuple[object, ...]
 
 
 @Kernel

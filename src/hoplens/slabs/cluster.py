@@ -80,7 +80,8 @@ def pack(job: SlabJob) -> Parcel:
         graph = StoredGraph(folder / "shared.hop", folder)
     x = _shared_array(job.x, folder / ("features.npz" if is_sparse(job.x) else "features.npy"))
     rows = None if job.rows is None else _shared_array(job.rows, folder / "rows.npy")
-    return Parcel(job._replace(graph=None, x=None, rows=None), graph.path, graph.fingerprint, x, rows)
+    bare = job._replace(graph=None, x=None, rows=None)  # type: ignore[arg-type]
+    return Parcel(bare, graph.path, graph.fingerprint, x, rows)
 
 
 @lru_cache(1)
@@ -104,7 +105,7 @@ def run_task(parcel: Parcel, slab: Slab) -> Matrix:
         return run_slab(job, slab)
 
 
-def _local(stack: ExitStack) -> Any:
+def _local(stack: ExitStack) -> distributed.LocalCluster:
     loopback = "127.0.0.1:0"  # Dask's own default for its web pages is every interface
     return stack.enter_context(
         distributed.LocalCluster(
@@ -125,11 +126,11 @@ def _memory_of(worker: dict[str, Any]) -> int | None:
 
 
 def _run(
-    client: Any, cap: int, job: SlabJob, slabs: Sequence[Slab], progress: Progress | None
+    client: distributed.Client, cap: int, job: SlabJob, slabs: Sequence[Slab], progress: Progress | None
 ) -> Iterator[tuple[Slab, Matrix]]:
     """Each idle worker gets one slab. Left to Dask, a worker of many threads would claim them all."""
     parcel, waiting = pack(job), deque(slabs)
-    running: dict[Any, tuple[str | None, Slab]] = {}
+    running: dict[distributed.Future[Matrix], tuple[str | None, Slab]] = {}
     try:
         while waiting or running:
             busy = {address for address, _ in running.values()}
@@ -158,7 +159,7 @@ def _run(
 
 
 @contextmanager
-def on_cluster(scheduler: Any, memory: Size | None) -> Iterator[Workers]:
+def on_cluster(scheduler: object, memory: Size | None) -> Iterator[Workers]:
     """The workers of a Client, of the scheduler at an address, or of a new cluster for "local"."""
     if not isinstance(scheduler, str | distributed.Client):
         raise InputError(f"scheduler must be a Dask Client, an address or 'local'; received {shown(scheduler)}")

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hoplens import __version__
 from hoplens.data.matrix import Matrix, is_sparse, working_type
@@ -106,7 +105,7 @@ def run_job(
     width = min(slab_width(job, workers.budget), -(-columns // workers.number))
     folder = job.folder and job_folder(job.folder, _identity(job))
     job = job._replace(folder=folder)
-    done: dict[Slab, NDArray[Any]] = finished_slabs(folder, job.kept) if folder else {}
+    done: dict[Slab, Matrix] = finished_slabs(folder, job.kept) if folder else {}
     resumed, slabs = len(done), _open_slabs(columns, list(done), width)
     if folder and paths:
         _require_disk(job, folder, slabs, paths[job.rounds].suffix.lower())

@@ -14,6 +14,7 @@ from hoplens.data.matrix import Features, Matrix, is_sparse, working_type
 from hoplens.engine.locality import in_own_order
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule
+from hoplens.graph.graph import Graph
 from hoplens.io.array_file import ArrayFile
 from hoplens.io.stamp import Stamp
 from hoplens.runtime.buffers import empty
@@ -27,7 +28,7 @@ _BYTES_PER_THREAD = 12_000_000  # a block of the features, or a range of the gra
 
 
 class SlabJob(NamedTuple):
-    graph: Any  # a Graph
+    graph: Graph
     x: Any  # a matrix: an ArrayFile, sparse or in memory. Nodes beyond its last row have missing values
     names: Sequence[str]
     rule: Rule

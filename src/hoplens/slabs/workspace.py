@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.data.matrix import Matrix
 from hoplens.errors import InputError
 from hoplens.io.array_file import ArrayFile
 from hoplens.io.output import replacing, writing
@@ -41,7 +42,7 @@ class Slab(NamedTuple):
         return folder / f"slab-{self.first}-{self.stop}-round{k}.raw"
 
 
-def save_part(folder: Path, slab: Slab, k: int, values: NDArray[Any], rows: NDArray[Any] | None) -> int:
+def save_part(folder: Path, slab: Slab, k: int, values: Matrix, rows: NDArray[Any] | None) -> int:
     """Write a slab's values at round k, and return their checksum. That, not a flush, guards against a crash."""
     check = 0
     with replacing(slab.part(folder, k), flush=False) as partial, partial.open("wb") as file:
@@ -52,7 +53,7 @@ def save_part(folder: Path, slab: Slab, k: int, values: NDArray[Any], rows: NDAr
     return check
 
 
-def save_slab(folder: Path, slab: Slab, variances: NDArray[Any], checks: list[int]) -> None:
+def save_slab(folder: Path, slab: Slab, variances: Matrix, checks: list[int]) -> None:
     with replacing(slab.record(folder), flush=False) as partial:
         partial.write_text(json.dumps({"slab": slab, "variances": variances.tolist(), "checks": checks}))
 
@@ -65,7 +66,7 @@ def _checksum(path: Path) -> int:
     return check
 
 
-def stamp_of(array: Any) -> Stamp | None:
+def stamp_of(array: object) -> Stamp | None:
     """Of the file that holds an array, if one does."""
     if isinstance(array, ArrayFile):
         return array.stamp
@@ -73,7 +74,7 @@ def stamp_of(array: Any) -> Stamp | None:
     return Stamp.of(mapped.filename) if mapped is not None and mapped.filename else None
 
 
-def fingerprint(settings: Any, arrays: Iterable[Any]) -> str:
+def fingerprint(settings: object, arrays: Iterable[Any]) -> str:
     """Changes whenever a job's result could: an array in a file stands for the file's size and times."""
     digest = hashlib.sha256(repr(settings).encode())
     for array in (array for array in arrays if array is not None):
@@ -99,9 +100,9 @@ def job_folder(folder: Path, job: str) -> Path:
     return own
 
 
-def finished_slabs(folder: Path, kept: Sequence[int]) -> dict[Slab, NDArray[Any]]:
+def finished_slabs(folder: Path, kept: Sequence[int]) -> dict[Slab, Matrix]:
     """The variances of each slab that an earlier run finished. All else in the job's folder is removed."""
-    done: dict[Slab, NDArray[Any]] = {}
+    done: dict[Slab, Matrix] = {}
     for path in sorted(folder.glob("slab-*.json")):
         with suppress(OSError, ValueError, KeyError, TypeError):
             record = json.loads(path.read_text())

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hoplens.graph.csr import Keying, MergedRows, RowTotals, deal, entries_per_edge, merge
 from hoplens.graph.edges import EdgeChunk, without_zero_weights
@@ -42,7 +42,7 @@ def _gathered(chunks: Iterator[EdgeChunk], size: int) -> Iterator[EdgeChunk]:
             )
 
 
-def _read(file: IO[bytes], places: NDArray[np.int64], dtype: Any) -> NDArray[Any]:
+def _read(file: IO[bytes], places: NDArray[np.int64], dtype: DTypeLike) -> NDArray[Any]:
     """The values from each start to each stop in `places`, one after another."""
     values, filled = np.empty(int((places[:, 1] - places[:, 0]).sum()), dtype), 0
     for start, stop in places[places[:, 1] > places[:, 0]].tolist():

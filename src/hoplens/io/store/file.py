@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -49,13 +49,23 @@ _TYPES = {
     "id_starts": "<i8",
     "id_text": "u1",
 }
+IdColumn: TypeAlias = Ids | pa.Array | None  # integers, texts, or None for 0..n-1
+
+
+class Section(TypedDict):
+    """A section's record in the index."""
+
+    type: str
+    start: int
+    length: int
+    checks: list[int]
 
 
 class StoreWriter:
     """Writes one section after another."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._sections = file, dict[str, Any]()
+        self._file, self._sections = file, dict[str, Section]()
         file.write(bytes(_HEAD.size))
 
     def section(self, name: str, chunks: Iterable[NDArray[Any]]) -> None:
@@ -70,8 +80,10 @@ class StoreWriter:
         length = size // np.dtype(_TYPES[name]).itemsize
         self._sections[name] = {"type": _TYPES[name], "start": start, "length": length, "checks": checks}
 
-    def finish(self, offsets: NDArray[Any], own: NDArray[Any] | None, ids: Any, directed: bool, report: Report) -> None:
-        """Write what is kept for each node, and the index. `ids` may be an Arrow array of texts."""
+    def finish(
+        self, offsets: NDArray[Any], own: NDArray[Any] | None, ids: IdColumn, directed: bool, report: Report
+    ) -> None:
+        """Write what is kept for each node, and the index."""
         self.section("offsets", [offsets])
         if own is not None:
             self.section("own", [own])
@@ -111,7 +123,7 @@ class StoredGraph(Graph):
 
     path: Path
     fingerprint: bytes  # of the contents
-    _sections: dict[str, Any]
+    _sections: dict[str, Section]
     _scratch: Path | None
 
     def __init__(self, path: Path, scratch: Path | None = None) -> None:
@@ -158,7 +170,7 @@ class StoredGraph(Graph):
         if file_size <= _CHECKED_AT_ONCE and scratch is None and not is_capped():
             _ = self.csr
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return reopened, (self.path, self.fingerprint)
 
     def spilled(self, folder: Path) -> StoredGraph:
@@ -176,7 +188,7 @@ class StoredGraph(Graph):
         graph._begin(self.num_nodes, self._ids, self.directed, report)
         return graph
 
-    def _require(self, holds: Any, otherwise: str) -> None:
+    def _require(self, holds: object, otherwise: str) -> None:
         if not holds:
             raise InputError(f"{self.path} is damaged: {otherwise}")
 
@@ -240,8 +252,8 @@ class StoredGraph(Graph):
     def has_ids(self) -> bool:
         return "ids" in self._sections or "id_starts" in self._sections
 
-    def id_column(self) -> Any:
-        """The ids as they are stored: integers, an Arrow array of texts, or None for 0..n-1."""
+    def id_column(self) -> IdColumn:
+        """The ids as they are stored."""
         if self._ids is None:
             return None
         if "ids" in self._sections:
@@ -259,7 +271,8 @@ class StoredGraph(Graph):
         """Scans the stored texts, so as not to hold them all in a dict."""
         if "id_starts" not in self._sections:
             return super().positions(ids)
-        wanted, column = as_ids(ids).tolist(), self.id_column()
+        column: pa.Array = self.id_column()
+        wanted = as_ids(ids).tolist()
         found = pc.indices_nonzero(pc.is_in(column, value_set=from_texts([w for w in wanted if isinstance(w, str)])))
         rows = dict(zip(column.take(found).to_pylist(), found.to_pylist(), strict=True))
         return np.array([rows.get(node, -1) for node in wanted], np.int32)

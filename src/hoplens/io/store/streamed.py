@@ -17,7 +17,7 @@ from hoplens.graph.ids import Ids, is_range
 from hoplens.graph.report import Report
 from hoplens.io.edge_source import Contents, Request
 from hoplens.io.source import Source
-from hoplens.io.store.file import StoredGraph
+from hoplens.io.store.file import IdColumn, StoredGraph
 from hoplens.runtime.resources import release
 
 CHUNK_EDGES = 1 << 19
@@ -27,7 +27,7 @@ WORKING_BYTES = 80_000_000
 
 class StreamedEdges(NamedTuple):
     num_nodes: int
-    ids: Any  # as in Edges, or an Arrow array of texts, or a call that gives either
+    ids: IdColumn | Callable[[], IdColumn]
     total: int
     weighted: bool
     read_chunks: Callable[[], Iterator[EdgeChunk]]  # with row numbers for ends
@@ -40,7 +40,7 @@ class StreamedEdges(NamedTuple):
             return np.arange(self.num_nodes)
         return to_objects(ids) if isinstance(ids, pa.Array) else ids
 
-    def id_column(self) -> Any:
+    def id_column(self) -> IdColumn:
         return self.ids() if callable(self.ids) else self.ids
 
     def chunks(self) -> Iterator[EdgeChunk]:

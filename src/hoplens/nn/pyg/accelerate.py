@@ -29,10 +29,10 @@ class Forward:
         self.kind = KINDS[type(layer).__name__]
         self.left: str | None = None  # why the latest call was left to PyG
         self._ticket: Tensor | None = None  # keeps the latest wiring, for a layer that makes its edges anew each time
-        self._edges: Callable[[], Any] = type(None)  # a weak reference to the latest
+        self._edges: Callable[[], Tensor | None] = type(None)  # a weak reference to the latest
         self._changes = 0  # small graphs in a row
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Forward, (self.layer,)  # it may be loaded beside another PyG
 
     @property
@@ -65,7 +65,7 @@ class Forward:
             self.left, self._ticket = call.left, None if call.last is None else call.last[2]
         return out
 
-    def _is_on_small_batches(self, x: Any, edges: Any) -> bool:
+    def _is_on_small_batches(self, x: object, edges: object) -> bool:
         """To wire a graph costs more than one plain sum over a few thousand edges saves."""
         if type(edges) is not Tensor or type(x) is not Tensor or edges is self._edges():
             self._changes = 0
@@ -74,7 +74,7 @@ class Forward:
         self._changes = self._changes + 1 if edges.shape[-1] * max(x.shape[-1], 64) <= _SMALL_CELLS else 0
         return self._changes > _PATIENCE and self.layer.aggr not in ("max", "min")
 
-    def _can_normalise(self, x: Any, edges: Tensor) -> bool:
+    def _can_normalise(self, x: object, edges: Tensor) -> bool:
         """Whether the engine may work out the weights. PyG must where it keeps them, or drops some."""
         layer = self.layer
         if not (self.kind.normalises and getattr(layer, "normalize", True) and isinstance(x, Tensor)):
@@ -108,7 +108,7 @@ class Acceleration(list[LayerReport]):
         return "\n".join(table(["layer", "class", "runs on"], rows))
 
 
-def _layers(model: Any) -> list[tuple[str, Any]]:
+def _layers(model: object) -> list[tuple[str, Any]]:
     if not isinstance(model, nn.Module):
         raise InputError(f"expected a torch model; received {type(model).__name__}")
     return [(name, module) for name, module in model.named_modules() if passes_messages(module)]

@@ -6,6 +6,7 @@ import ast
 import hashlib
 import inspect
 import textwrap
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -48,7 +49,7 @@ def _is_pygs(cls: type) -> bool:
     return cls.__module__.startswith("torch_geometric.")
 
 
-def _code(function: Any) -> str:
+def _code(function: Callable[..., object]) -> str:
     """Without its docstring, comments, annotations and layout."""
     definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
     body = definition.body[1:] if ast.get_docstring(definition) else definition.body
@@ -103,7 +104,7 @@ def _is_transformed() -> bool:
     return has_duals or torch.jit.is_tracing() or torch._C._are_functorch_transforms_active()
 
 
-def call_obstacle(x: Any, edges: Any) -> str | None:
+def call_obstacle(x: object, edges: object) -> str | None:
     for each in x if isinstance(x, (tuple, list)) else [x]:
         if each is None:
             continue

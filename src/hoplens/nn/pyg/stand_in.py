@@ -13,6 +13,8 @@ from hoplens.nn.edges import is_sparse_tensor, sparse_edges
 from hoplens.nn.ops import linear_round, wire
 from hoplens.nn.pyg.layers import aggregate_of
 
+Sizes = tuple[int | None, int | None] | None  # how many nodes send and receive, where PyG is told
+
 
 class Normalised(NamedTuple):
     """Stands in for an edge index. PyG normalises only tensors, so this reaches `propagate` as it is."""
@@ -25,9 +27,9 @@ class Call:
 
     def __init__(self) -> None:
         self.left: str | None = None  # why a step was left to PyG
-        self.last: tuple[Any, ...] | None = None  # the latest edges, what they were wired for, and their ticket
+        self.last: tuple[Tensor, object, Tensor] | None = None  # the latest edges, their purpose and their ticket
 
-    def ticket(self, edge_index: Tensor, is_reversed: bool, *purpose: Any) -> Tensor:
+    def ticket(self, edge_index: Tensor, is_reversed: bool, *purpose: object) -> Tensor:
         if self.last is None or self.last[0] is not edge_index or self.last[1] != purpose:
             self.last = edge_index, purpose, wire(edge_index.flip(0) if is_reversed else edge_index, None, *purpose)
         return self.last[2]
@@ -41,7 +43,7 @@ def _round(x: Tensor, ticket: Tensor, rows: int) -> Tensor:
     return Round.apply(x, ticket, rows, False) if x.requires_grad else linear_round(x, ticket, rows, False)
 
 
-def _sides(layer: Any, values: Any, size: Any) -> tuple[Tensor, Tensor | None, int] | None:
+def _sides(layer: Any, values: Any, size: Sizes) -> tuple[Tensor, Tensor | None, int] | None:
     """The senders' values, the receivers' and the receivers' number.
 
     None where PyG would object, or where its own two paths disagree on which of a pair sends.
@@ -62,7 +64,7 @@ class StandIn:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._layer, name)
 
-    def propagate(self, edge_index: Any, size: Any = None, **given: Any) -> Tensor:
+    def propagate(self, edge_index: Tensor | Normalised, size: Sizes = None, **given: Any) -> Tensor:
         if isinstance(edge_index, Normalised):
             return _round(given["x"], edge_index.ticket, given["x"].shape[0])
         out = self._on_engine(edge_index, size, given["x"], given.get("edge_weight", given.get("alpha")))
@@ -71,7 +73,7 @@ class StandIn:
         self._call.left = out
         return self._layer.propagate(edge_index, size=size, **given)
 
-    def _on_engine(self, edges: Tensor, size: Any, x: Any, weight: Tensor | None) -> Tensor | str:
+    def _on_engine(self, edges: Tensor, size: Sizes, x: Any, weight: Tensor | None) -> Tensor | str:
         """The result, or why it is left to PyG."""
         aggregate, sides = aggregate_of(self._layer), _sides(self._layer, x, size)
         if sides is None:
@@ -97,7 +99,7 @@ class StandIn:
             out = out / _round(sent.new_ones(sent.shape[0], 1), ticket, rows).clamp(min=1)
         return out.view(rows, *sent.shape[1:]) if sent.dim() == 3 else out
 
-    def edge_updater(self, edge_index: Tensor, size: Any = None, **given: Any) -> Tensor:
+    def edge_updater(self, edge_index: Tensor, size: Sizes = None, **given: Any) -> Tensor:
         """GAT's attention."""
         layer, sides = self._layer, _sides(self._layer, given["alpha"], size)
         has_features = given["edge_attr"] is not None and layer.lin_edge is not None
@@ -116,7 +118,7 @@ class StandIn:
 class CachingStandIn(StandIn):
     """For a layer that keeps what its first call has worked out."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in ("_layer", "_call"):
             super().__setattr__(name, value)
         else:
