@@ -13,9 +13,9 @@ from torch_geometric.utils import to_torch_csr_tensor
 from benchmarks import graphs
 from benchmarks.harness import finish, heading, ms, race, row, target
 from hoplens.nn import GCN, GCNConv
-from hoplens.nn.settings import Settings
+from hoplens.learn.settings import Settings
 from hoplens.nn.sparse import SparseFeatures
-from hoplens.nn.train import make_optimiser
+from hoplens.learn.gcn import make_optimiser
 
 
 def index_of(graph):

@@ -17,7 +17,7 @@ from hoplens.explorer.scene import Scene
 from hoplens.explorer.version import NO_CLASS, OTHER_CLASS, Version
 
 if TYPE_CHECKING:
-    from hoplens.nn.trace import Trace
+    from hoplens.learn.trace import Trace
 
 ROUNDS, EPOCHS, MOST_LAYERS = 16, 150, 32
 REMEDIES: dict[str, dict[str, Any]] = {
@@ -102,7 +102,7 @@ def training(scene: Scene, layers: Any, remedy: Any, job: Job) -> Json:
     """Train a GCN on the graph on screen, and report its loss and predictions as they change."""
     if not has_torch():
         raise InputError('training needs PyTorch: in a clone of hoplens, run pip install ".[torch]"')
-    from hoplens.nn.trace import traced_fit
+    from hoplens.learn.trace import traced_fit
 
     if whole_number(layers, "the depth", least=1) > MOST_LAYERS or remedy not in list(REMEDIES):
         raise InputError(f"the page trains up to {MOST_LAYERS} layers with its own remedies; received {shown(remedy)}")

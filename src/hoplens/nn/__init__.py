@@ -6,13 +6,13 @@ if not find_spec("torch"):
     raise ModuleNotFoundError('this needs PyTorch: in a clone of hoplens, run pip install ".[torch]"', name="torch")
 
 from hoplens.nn.conv import GCNConv
-from hoplens.nn.depths import DepthRun, Depths, compare_depths
+from hoplens.learn.depths import DepthRun, Depths, compare_depths
 from hoplens.nn.functional import aggregate, edge_softmax
 from hoplens.nn.gcn import GCN
 from hoplens.nn.model import Model, load
 from hoplens.nn.pyg.accelerate import Acceleration, LayerReport, accelerate, acceleration
-from hoplens.nn.settings import Settings, SettingsKeywords
-from hoplens.nn.train import fit
+from hoplens.learn.settings import Settings, SettingsKeywords
+from hoplens.learn.gcn import fit
 from hoplens.nn.watch import Watch, watch
 
 __all__ = [

@@ -21,7 +21,7 @@ from hoplens.graph.graph import Graph
 from hoplens.io.model_file import Arrays, prefixed, read_model, under, write_model
 from hoplens.nn.gcn import GCN
 from hoplens.nn.inputs import checked_device, network_input, without_gaps
-from hoplens.nn.settings import Settings
+from hoplens.learn.settings import Settings
 
 _ARRAYS = ("fill", "shift", "scale")
 

@@ -16,7 +16,7 @@ from hoplens.learn.problem import Deadline, Problem
 from hoplens.learn.view import View
 
 if TYPE_CHECKING:
-    from hoplens.nn.recipes import Run
+    from hoplens.learn.training import Run
 
 LEAST_EPOCHS = 60
 # The work that one network may take, about 15 s on two cores. It depends on the sizes alone, so that a run repeats.
@@ -43,7 +43,7 @@ class Network:
         return min(self.epochs, int(_MOST_WORK / (self.hidden * (first + 20 * nodes) + self.layers * layer)))
 
     def _run(self, view: View, outputs: int, learned: Arrays | None = None) -> Run:
-        from hoplens.nn.recipes import Run
+        from hoplens.learn.training import Run
 
         weights = None if learned is None else under("weights", learned)
         return Run(self, view.graph, view.network_input, outputs, weights, view.seed, view.device)

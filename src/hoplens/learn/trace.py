@@ -13,7 +13,7 @@ from torch import Tensor
 from hoplens.graph.graph import Graph
 from hoplens.nn.gcn import GCN
 from hoplens.nn.model import Model
-from hoplens.nn.train import fit
+from hoplens.learn.gcn import fit
 
 _EPOCHS_PER_GUESS = 5
 

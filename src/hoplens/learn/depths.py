@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from hoplens.errors import InputError, counted
 from hoplens.graph.graph import Graph
 from hoplens.nn.model import Model
-from hoplens.nn.train import fit
+from hoplens.learn.gcn import fit
 from hoplens.nn.watch import watch
 from hoplens.text import table
 

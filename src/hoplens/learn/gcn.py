@@ -23,7 +23,7 @@ from hoplens.nn.gcn import GCN
 from hoplens.nn.inputs import checked_device, column_means, column_scaling, network_input, without_gaps
 from hoplens.nn.loop import train_until_settled
 from hoplens.nn.model import Model
-from hoplens.nn.settings import Settings, SettingsKeywords, checked_settings
+from hoplens.learn.settings import Settings, SettingsKeywords, checked_settings
 from hoplens.text import lists_keywords
 
 Loss = Callable[[Tensor], Tensor]
