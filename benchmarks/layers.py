@@ -15,7 +15,7 @@ from benchmarks.harness import finish, heading, ms, race, row, target
 from hoplens.nn import GCN, GCNConv
 from hoplens.learn.settings import Settings
 from hoplens.nn.sparse import SparseFeatures
-from hoplens.learn.gcn import make_optimiser
+from hoplens.learn.training import make_optimiser
 
 
 def index_of(graph):

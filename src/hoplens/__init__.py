@@ -6,8 +6,9 @@
 [1.0, 1.5, 1.0, 2.0, 2.0, 2.5]
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from hoplens.on_demand import importer
 
 if TYPE_CHECKING:
     from hoplens.analysis.diagnose import Diagnosis, diagnose
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from hoplens.learn.fit import fit
     from hoplens.learn.hops import hop_features
     from hoplens.learn.model import Entry, Model, load
-    from hoplens.learn.verdict import Verdict
+    from hoplens.learn.verdict import Verdict, verdict
     from hoplens.slabs.disk import propagate_to_disk
     from hoplens.slabs.run import Written
 
@@ -77,6 +78,7 @@ _HOMES = {
     "read_graph": "io.read",
     "remaining": "analysis.measures",
     "variance": "analysis.measures",
+    "verdict": "learn.verdict",
     "write_prediction": "io.write",
     "write_values": "io.write",
 }
@@ -120,21 +122,15 @@ __all__ = [
     "read_graph",
     "remaining",
     "variance",
+    "verdict",
     "write_prediction",
     "write_values",
 ]
 __version__ = "0.1.0"
 
 
-def _imported(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'hoplens' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"hoplens.{_HOMES[name]}"), name)
-    return value
-
-
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these
-    __getattr__ = _imported
+    __getattr__ = importer(globals(), _HOMES)
 
 
 def __dir__() -> list[str]:

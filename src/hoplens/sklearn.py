@@ -13,19 +13,17 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hoplens.data.by_node import ByNode
-from hoplens.data.containers import unpacked
-from hoplens.data.features import optional_features
+from hoplens.data.align import as_dataset
+from hoplens.data.dataset import Dataset, without
 from hoplens.data.join import node_rows
 from hoplens.data.labels import Task
-from hoplens.data.matrix import Features, is_sparse
-from hoplens.data.supervision import own_columns
+from hoplens.data.matrix import Matrix, is_sparse
 from hoplens.engine.aggregates import AggregateName
-from hoplens.errors import InputError, whole_number
+from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
-from hoplens.learn.hops import HopTable, checked_aggregates, hop_table
-from hoplens.learn.label_columns import known_labels, label_columns
-from hoplens.text import distinct_names
+from hoplens.learn.blocks import Block
+from hoplens.learn.hops import HopTable, hop_table, label_blocks, usable_labels, value_blocks
+from hoplens.names import distinct_names
 
 __all__ = ["HopFeatures"]
 _KEPT_TABLES = 4
@@ -43,13 +41,19 @@ def _worker_tables() -> _Tables:
     return _Tables()
 
 
-def _contents_key(features: Features) -> tuple[Any, ...]:
+def _contents_key(data: Dataset) -> tuple[Any, ...]:
     """Changes when the graph or the features do, in place too."""
-    x = features.values
-    arrays = [*features.graph.csr, *((x.data, x.indices, x.indptr) if is_sparse(x) else (x,))]
+    x = data.x
+    arrays = [*data.graph.csr, *((x.data, x.indices, x.indptr) if is_sparse(x) else (x,))]
     checks = [zlib.crc32(np.ascontiguousarray(array).reshape(-1).data) for array in arrays if array is not None]
-    texts = {name: column.tolist() for name, column in features.texts.items()}
-    return (*checks, x.shape, joblib.hash((features.column_names(), texts)))
+    return (*checks, joblib.hash((data.columns, {name: column.tolist() for name, column in data.texts.items()})))
+
+
+def _fill_gaps(values: Matrix) -> None:
+    """Each gap takes its column's mean."""
+    for column in values.T:
+        if (is_gap := np.isnan(column)).any():
+            column[is_gap] = 0 if is_gap.all() else column[~is_gap].mean()
 
 
 def _node_ids(nodes: Any) -> NDArray[Any]:
@@ -67,7 +71,8 @@ class HopFeatures(TransformerMixin, BaseEstimator):
     """Holds a graph and all its features. `fit` and `transform` take node ids, and give those nodes' `hop_features`.
 
     The columns that need no labels are computed once, for all clones and folds. The label columns use only the
-    `y` given to `fit`, so cross-validation is sound.
+    `y` given to `fit`, so cross-validation is sound. Where no neighbour or no label gives a value, the column's mean
+    stands in, so that there are no gaps but those in the node's own columns.
 
     >>> import hoplens as hl
     >>> step = HopFeatures(*hl.example("six-nodes"), hops=1).fit([0, 1, 5], ["a", "a", "b"])
@@ -77,7 +82,7 @@ class HopFeatures(TransformerMixin, BaseEstimator):
     [[3.0, 1.67, 3.0, 0.5, 0.5]]
 
     Args:
-        graph: the graph, a PyG `Data` or an `AnnData`.
+        graph: a `Dataset`, whose own labels are not used; or the graph, a PyG `Data` or an `AnnData`.
         x: the features of all its nodes, or None.
         hops: how far to look.
         aggregates: those to take at the first hop.
@@ -88,7 +93,7 @@ class HopFeatures(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Dataset | Graph,
         x: Any = None,
         hops: int = 2,
         aggregates: Sequence[AggregateName] = ("mean",),
@@ -114,32 +119,31 @@ class HopFeatures(TransformerMixin, BaseEstimator):
             clone._sklearn_output_config = dict(self._sklearn_output_config)
         return clone
 
-    def _table(self, features: Features, hops: int) -> HopTable:
-        aggregates = checked_aggregates(self.aggregates)
-        key = _contents_key(features), hops, tuple(aggregates)
+    def _table(self, data: Dataset, blocks: list[Block]) -> HopTable:
+        key = _contents_key(data), tuple(blocks)
         table = self._tables.get(key)
         if table is None:
             for old in list(self._tables)[: 1 - _KEPT_TABLES]:
                 self._tables.pop(old, None)
-            table = self._tables[key] = hop_table(features, hops, aggregates)
+            table = self._tables[key] = hop_table(data, blocks)
+            _fill_gaps(table.values[:, table.own_width :])
         return table
 
     def fit(self, X: Any, y: Any = None) -> HopFeatures:
         """Take the labels `y` of the nodes whose ids are `X`. Returns the transformer."""
-        features = optional_features(*unpacked(self.graph, self.x), without=own_columns(y))
-        graph, hops = features.graph, whole_number(self.hops, "hops")
-        rows, table = node_rows(graph, _node_ids(X), "X"), self._table(features, hops)
-        self.graph_, self.blocks_, names = graph, [table.values], table.names
-        if y is not None and self.use_labels:
-            given = np.asarray(y)
+        data = without(as_dataset(self.graph, self.x).all_features(), [getattr(y, "name", None)])
+        rows, given = node_rows(data.graph, _node_ids(X), "X"), None if y is None else np.asarray(y)
+        tables = [self._table(data, value_blocks(self.hops, self.aggregates))]
+        if given is not None and self.use_labels:
             if given.shape not in ((len(rows),), (len(rows), 1)):
                 raise InputError(f"y must hold a label for each of the {len(rows)} ids; received shape {given.shape}")
-            labels = np.full(graph.num_nodes, None, object)
+            labels = np.full(data.graph.num_nodes, None, object)
             labels[rows] = given.reshape(-1)
-            known = known_labels(labels, None, ByNode(Features(graph, None), None), self.task)
-            self.blocks_.append(label_columns(graph, known, hops, whole_number(self.seed, "seed")))
-            names = distinct_names([*names, *known.column_names(hops)])
-        self.names_ = names
+            data = as_dataset(data, labels=labels, task=self.task)
+            tables.append(hop_table(data, label_blocks(self.hops), usable_labels(data)[0], self.seed))
+            _fill_gaps(tables[-1].values)
+        self.graph_, self.blocks_, self.n_features_in_ = data.graph, [table.values for table in tables], 1
+        self.names_ = distinct_names([name for table in tables for name in table.names])
         return self
 
     def transform(self, X: Any) -> NDArray[Any]:

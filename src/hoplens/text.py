@@ -6,7 +6,6 @@ import inspect
 import json
 import math
 from collections.abc import Callable, Sequence
-from itertools import count
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -52,16 +51,6 @@ def _plain(value: Any) -> Any:
 def to_json(value: Any) -> str:
     """Strict JSON of anything that may hold arrays: a missing number is null."""
     return json.dumps(_plain(value))
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """The names, with a number after each that repeats an earlier one: id, id_2."""
-    taken, result = set(names), dict[str, None]()
-    for name in names:
-        if name in result:
-            name = next(new for new in (f"{name}_{i}" for i in count(2)) if new not in taken and new not in result)
-        result[name] = None
-    return list(result)
 
 
 def lists_keywords(keywords: type) -> Callable[[Function], Function]:

@@ -40,6 +40,7 @@ def diagnose(
 ) -> None:
     """Measure how fast the values blur, and say how many rounds to use. With --label: whether the graph helps."""
     from hoplens.analysis.diagnose import diagnose as measure
+    from hoplens.data.dataset import target_of
     from hoplens.engine.rule import checked_rule
     from hoplens.learn.choose import can_cross_validate, choose_rounds
 
@@ -49,10 +50,8 @@ def diagnose(
     options: dict[str, Any] = {"rounds": rounds, "seed": seed, **rule.keywords()}
     with progress("measuring", 2 * rounds + 1) as advance:
         if inputs.label is not None:
-            labels, split = dataset.labels_and_split()
-            choice = choose_rounds(
-                graph, dataset.all_features(), labels, split, task=cast(Any, task), progress=advance, **options
-            )
+            target_of(dataset)
+            choice = choose_rounds(dataset, task=cast(Any, task), progress=advance, **options)
         elif dataset.x is not None and graph.num_edges and can_cross_validate(rule, rounds):
             choice = choose_rounds(graph, dataset.x, progress=advance, **options)
         result = measure(graph, dataset.x, progress=advance, **options)

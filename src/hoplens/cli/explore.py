@@ -32,7 +32,7 @@ def explore(
     rule, path = checked_rule(aggregate, restart, include_self, keep_known), inputs.output(save, ".html")
     if inputs == Inputs():
         inputs.example = "six-nodes"
-    dataset = inputs.load(keep_text=not path)
+    dataset = inputs.load(keep_text=True)
     session = open_session(inputs.example or Subject(Path(inputs.edges or "").name, dataset), rule, bool(path))
     if path:
         save_page(session, path)

@@ -8,7 +8,7 @@ from typer import Option
 
 from hoplens.cli.inputs import Inputs, Json, Seed, Task, Threads, Values, with_inputs
 from hoplens.cli.terminal import note, preview, print_json, progress, say
-from hoplens.errors import counted, whole_number
+from hoplens.errors import counted
 
 
 @with_inputs
@@ -23,20 +23,18 @@ def features(
     json: Json = False,
 ) -> None:
     """Make columns for any model: each node's own values beside its neighbours'. --label adds their training labels."""
-    from hoplens.data.by_node import ByNode
     from hoplens.io.write import RESULT_SUFFIXES, write_values
-    from hoplens.learn.hops import checked_aggregates, hop_table
-    from hoplens.learn.label_columns import known_labels
+    from hoplens.learn.hops import features_table
+    from hoplens.learn.split import training_labels
 
-    chosen, path = checked_aggregates(aggregates), inputs.output(output, *RESULT_SUFFIXES)
-    dataset = inputs.load(task=task, keep_text=True)
-    given, known = dataset.all_features(), None
-    if inputs.label is not None:
-        known = known_labels(*dataset.labels_and_split(), ByNode(given, None), task)  # type: ignore[arg-type]
-        which = "there is no split, so all" if dataset.split is None else "only the training nodes'"
-        note(f"note: {which} {counted(len(known.rows), 'label')} went into the label columns")
+    path, dataset = inputs.output(output, *RESULT_SUFFIXES), inputs.load(task=task)
+    if inputs.label is None:
+        dataset = dataset.all_features()
+    else:
+        which = "there is no split, so all" if dataset.parts is None else "only the training nodes'"
+        note(f"note: {which} {counted(len(training_labels(dataset).rows), 'label')} went into the label columns")
     with progress("passing messages", None):
-        table = hop_table(given, whole_number(hops, "hops"), chosen, known, whole_number(seed, "seed"))
+        table = features_table(dataset, hops, aggregates, seed)
     for line in table.notes:
         note(f"note: {line}")
     if path:

@@ -79,6 +79,7 @@ class Inputs:
         None
     )
     unlabelled: Annotated[str | None, text_option("A,B", "The labels that mean 'no label', such as -1.")] = None
+    types: Annotated[str | None, text_option("A=TYPE", "Overrule columns' types, such as zip=category.")] = None
     encoding: Annotated[str, Option(metavar="NAME", help="The encoding of text files.")] = "utf-8"
     decimal: Annotated[str | None, text_option("MARK", "The decimal mark, . or , where the file does not show it.")] = (
         None
@@ -111,7 +112,7 @@ class Inputs:
             return example_dataset(self.example)
         if self.edges is None:
             raise InputError("give an edge list, or try --example six-nodes")
-        dataset = (read or read_dataset)(self.edges, nodes=self.nodes, features=self.features, **self.options(), **more)
+        dataset = (read or read_dataset)(self.edges, nodes=self.nodes, features=self.features, **self.options() | more)
         print_report(dataset.graph)
         return dataset
 

@@ -31,7 +31,8 @@ def predict(
         inputs.directed = True
     if not trained.weighted and inputs.weight is None and inputs.example is None:
         inputs.unweighted = True  # as in training
-    dataset = inputs.load(keep_text=True)
+    imposes_types = trained.columns is not None and inputs.nodes and not inputs.features and not inputs.columns
+    dataset = inputs.load(**({"columns": ()} if imposes_types else {}))
     prediction, validation_score, test_score, notes = evaluate(trained, dataset)
     scores = {"validation_score": validation_score, "test_score": test_score}
     for line in notes:

@@ -15,15 +15,17 @@ from hoplens.errors import InputError, shown
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from matplotlib.figure import Figure
+
     from hoplens.data.dataset import Dataset
+    from hoplens.learn.model import Model
 
 _TIME_LIMIT = 120.0
 
 
 class _Result(NamedTuple):
-    model: Any
-    predict: Callable[[], Any]
-    plot: Callable[[], Any]
+    model: Model
+    plot: Callable[[], Figure]
     lines: list[str]
     more_json: dict[str, Any]
 
@@ -83,7 +85,7 @@ def train(
     paths = [path.resolve() for path in (model_path, output_path, plot_path) if path]
     if len(set(paths)) < len(paths):
         raise InputError("--model, --output and --plot must name different files")
-    dataset = inputs.load(task=task, keep_text=True)
+    dataset = inputs.load(task=task)
     common = {"seed": seed, "device": device, "task": task}
     if is_gcn:
         result = _gcn(dataset, depths, settings | common)
@@ -112,8 +114,8 @@ def _write(result: _Result, model: Path | None, output: Path | None, plot: Path 
     if model:
         result.model.save(model)
         note(f"wrote {model}")
-    if output:
-        write_prediction(output, result.predict())
+    if output and result.model.prediction:
+        write_prediction(output, result.model.prediction)
         note(f"wrote {output}")
     if plot:
         save_plot(result.plot(), plot)
@@ -131,18 +133,17 @@ def _blend(dataset: Dataset, options: dict[str, Any]) -> _Result:
     from hoplens.learn.fit import fit
 
     with progress("trying the candidates (Ctrl-C keeps the best so far)", 1) as advance:
-        model = fit(dataset.graph, dataset.all_features(), *dataset.labels_and_split(), progress=advance, **options)
+        model = fit(dataset, progress=advance, **options)
     more = {name: getattr(model, name) for name in ("leaderboard", "test_error", "guess_score", "was_cut")}
     of_a_gcn: dict[str, Any] = {"layers": None, "epochs": None, "energy": None, "rank": None, "runs": []}
-    return _Result(model, lambda: model.prediction, model.plot, model.summary(), more | of_a_gcn)
+    return _Result(model, model.plot, model.summary(), more | of_a_gcn)
 
 
 def _gcn(dataset: Dataset, depths: list[int] | None, options: dict[str, Any]) -> _Result:
     from hoplens.nn import compare_depths
 
-    graph, x = dataset.graph, dataset.all_features()
     with progress("training", len(depths) if depths else 1) as advance:
-        found = compare_depths(graph, x, *dataset.labels_and_split(), layers=depths, progress=advance, **options)
+        found = compare_depths(dataset, layers=depths, progress=advance, **options)
     best_run = next(run for run in found.runs if run["layers"] == found.best.settings.layers)
     more = {**best_run, "runs": found.runs, "leaderboard": None}
-    return _Result(found.best, lambda: found.best.predict(graph, x), found.plot, found.summary(), more)
+    return _Result(found.best, found.plot, found.summary(), more)

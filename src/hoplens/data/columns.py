@@ -1,57 +1,206 @@
-"""What each column of a node table gives: features, text, or nothing."""
+"""A node table's columns. A cell keeps its spelling; the column's type says what it gives."""
 
 from __future__ import annotations
 
-from typing import Any
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hoplens.data.arrow import is_list, is_text, plain, to_numpy, to_objects
-from hoplens.data.numbers import Notation, Place, has_numeric_type, is_missing, numbers
+from hoplens.data.arrow import full_matches, is_list, is_text, plain, take, text_buffers, to_numpy, to_objects
+from hoplens.data.matrix import Matrix
+from hoplens.data.numbers import Notation, Place, are_numerals, has_numeric_type, is_missing, numbers
 from hoplens.errors import InputError, shown
+from hoplens.runtime.buffers import empty
 from hoplens.runtime.resources import require_memory
+from hoplens.runtime.threads import parallel_map, spans, thread_count
 
-Vector = NDArray[Any]
+Kind = Literal["number", "true/false", "category", "vector"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Vectors = dict[str, NDArray[Any]]  # columns of numbers, by name
+BYTES_PER_ROW = 64  # while one column is parsed
+_TRUTH = "(?i)true|false"
+_MOST_STRAY_WORDS = 5  # more distinct words among numbers are no slip, such as "?" or "n.a."
+_MOST_GRADES = 20  # so few distinct whole numbers, with a word among them, are grades or codes
+_CODE_DIGITS = 4  # whole numbers that all have one length, of this or more, are codes such as postcodes
 
 
-def feature_columns(column: Any, name: str, notation: Notation, place: Place, *, required: bool) -> dict[str, Vector]:
-    """The features in an Arrow column, by name: none of text, one of numbers, and several of lists of numbers."""
-    column = plain(column)
-    if is_list(column) and (vectors := _vectors(column, name, place)) is not None:
-        return {f"{name}_{i}": vectors[:, i] for i in range(vectors.shape[1])}
-    values = numbers(column, name, notation, place, required=required)
-    return {} if values is None else {name: values}
+class Column(NamedTuple):
+    cells: pa.Array  # as they were spelled or typed
+    kind: Kind | None = None  # None: it is no feature
+    decimal: str | None = None  # the mark by which its numbers were read, if they have one
 
 
-def _vectors(column: Any, name: str, place: Place) -> NDArray[Any] | None:
+def read_column(
+    cells: pa.Array, name: str, notation: Notation, place: Place, kind: Kind | None = None, *, with_text: bool = True
+) -> tuple[Column, Vectors]:
+    """Settle a column's type, unless `kind` gives it, and read its numbers.
+
+    Without `with_text` only numbers are wanted, so a word among them is always an error.
+    """
+    cells = plain(cells)
+    if kind == "category":
+        return Column(as_texts(cells, name, place), kind), {}
+    if is_list(cells) and (vectors := _vectors(cells, name, place)) is not None:
+        column, found = Column(cells, "vector"), {f"{name}_{i}": vectors[:, i] for i in range(vectors.shape[1])}
+    else:
+        try:
+            values = numbers(cells, name, notation, place, required=kind is not None)
+        except InputError:
+            if kind or not (with_text and _are_categories(cells)):
+                raise
+            values = None
+        if values is None or (with_text and not kind and _has_leading_zeros(cells)):
+            return Column(cells, "category" if is_text(cells) else None), {}
+        column, found = Column(cells, "true/false" if _are_truths(cells) else "number", notation.marks.get(name)), {}
+        found[name] = values
+    for values in found.values():
+        if (infinite := np.isinf(values)).any():
+            row = int(infinite.argmax())
+            raise InputError(f"{place(row)}: the column {shown(name)} holds {values[row]}; infinite values are refused")
+    return column, found
+
+
+def read_columns(
+    cells: Sequence[pa.Array],
+    names: Sequence[str],
+    notation: Notation,
+    place: Place,
+    kinds: Mapping[str, Kind],
+    *,
+    with_text: bool = True,
+) -> tuple[dict[str, Column], Vectors]:
+    """`read_column` for each of a table's columns."""
+    rows, lists = len(cells[0]) if cells else 0, sum(each.nbytes for each in cells if is_list(each))
+    per_row = 8 * len(cells) + BYTES_PER_ROW * min(thread_count(), len(cells))
+    require_memory(per_row * rows + 3 * lists, "reading the table's numbers")
+
+    def read(i: int) -> tuple[Column, Vectors]:
+        return read_column(cells[i], names[i], notation, place, kinds.get(names[i]), with_text=with_text)
+
+    columns, vectors = dict[str, Column](), Vectors()
+    for name, (column, found) in zip(
+        names, parallel_map(read, range(len(cells)), 1 if rows < 10_000 else None), strict=True
+    ):
+        if twice := [each for each in found if each in vectors] or [name] * (name in columns):
+            raise InputError(f"the table has two columns named {shown(twice[0])}; rename one")
+        columns[name] = column
+        vectors |= found
+    return columns, vectors
+
+
+def _are_truths(cells: pa.Array) -> bool:
+    return pa.types.is_boolean(cells.type) or (is_text(cells) and bool(full_matches(cells[:64], _TRUTH).any()))
+
+
+def _has_leading_zeros(cells: pa.Array) -> bool:
+    """Whether numerals are codes, such as 02134, whose spelling matters."""
+    if not is_text(cells):
+        return False
+    offsets, data = text_buffers(cells)
+    starts = offsets[:-1][np.diff(offsets) > 1]
+    following = data[starts[data[starts] == ord("0")] + 1]
+    return bool(((following >= ord("0")) & (following <= ord("9"))).any() and not full_matches(cells, ".*[.,].*").any())
+
+
+def _are_categories(cells: pa.Array) -> bool:
+    """Whether words among numerals are values in their own right, as in 1,2,1,A."""
+    texts = pc.utf8_trim_whitespace(cells)
+    texts = take(texts, np.flatnonzero(~is_missing(texts)))
+    distinct = texts.unique()
+    is_numeral = are_numerals(distinct)
+    found, numerals = to_objects(distinct)[~is_numeral], to_objects(distinct)[is_numeral]
+    if len(found) > _MOST_STRAY_WORDS:
+        return True
+    if not any(letter.isalnum() for word in found for letter in word) or not all(map(str.isdecimal, numerals)):
+        return False
+    lengths = set(map(len, numerals))
+    are_grades = len(numerals) <= _MOST_GRADES and len(distinct) < len(texts)
+    return are_grades or (len(lengths) == 1 and min(lengths) >= _CODE_DIGITS) or _has_leading_zeros(distinct)
+
+
+def _vectors(cells: pa.Array, name: str, place: Place) -> Matrix | None:
     """A column of lists of numbers, such as an embedding, as a matrix. None if they are of something else."""
-    items, lengths = column.flatten(), to_numpy(pc.list_value_length(column), np.float64)
+    items, lengths = cells.flatten(), to_numpy(pc.list_value_length(cells), np.float64)
     known = lengths > 0
     if not has_numeric_type(items) or not known.any() or lengths[known].min() != lengths[known].max():
         return None
     values = numbers(items, name, Notation(), place, required=True)
     assert values is not None
-    matrix = np.full((len(column), int(lengths[known][0])), np.nan, values.dtype)
+    matrix = np.full((len(cells), int(lengths[known][0])), np.nan, values.dtype)
     matrix[known] = values.reshape(-1, matrix.shape[1])
     return matrix
 
 
-def as_texts(column: Any, name: str, place: Place) -> Any:
+def side_by_side(vectors: Sequence[NDArray[Any]]) -> Matrix:
+    dtype = np.result_type(*{vector.dtype for vector in vectors})
+    require_memory(len(vectors) * len(vectors[0]) * dtype.itemsize, "the table's features")
+    matrix = empty((len(vectors[0]), len(vectors)), dtype)
+
+    def fill(part: slice) -> None:
+        matrix[part] = np.array([vector[part] for vector in vectors]).T
+
+    parallel_map(fill, spans(len(matrix), max((1 << 17) // len(vectors), 256)))
+    return matrix
+
+
+def as_texts(cells: pa.Array, name: str, place: Place) -> pa.Array:
     """Any column of single values as Arrow text."""
-    column = plain(column)
+    cells = plain(cells)
     try:
-        return column if is_text(column) else column.cast(pa.large_string())
+        return cells if is_text(cells) else cells.cast(pa.large_string())
     except pa.ArrowException:
-        raise InputError(f"{place(0)}: the column {shown(name)} holds {column.type}, not one value a node") from None
+        raise InputError(f"{place(0)}: the column {shown(name)} holds {cells.type}, not one value a node") from None
 
 
-def words(texts: Any) -> Vector:
-    """A text column as Python strings, with None where a cell is missing."""
+def normal_spelling(text: str) -> str:
+    """Without spaces around it, and with accents composed: Unicode spells "é" in two ways."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def coded_words(texts: pa.Array) -> tuple[NDArray[np.intp], list[str]]:
+    """Each cell's place among the distinct words, or -1 if it is missing; and those words, in order."""
     require_memory(48 * len(texts) + 2 * texts.nbytes, "a column of text")
     encoded = texts.dictionary_encode(null_encoding="encode")
-    distinct = to_objects(encoded.dictionary)
-    distinct[is_missing(encoded.dictionary)] = None
-    return distinct[to_numpy(encoded.indices, np.intp)]
+    is_gap = is_missing(pc.utf8_trim_whitespace(encoded.dictionary))
+    spelled = [None if gap else normal_spelling(cell) for cell, gap in zip(encoded.dictionary.to_pylist(), is_gap, strict=True)]
+    found = sorted({word for word in spelled if word is not None})
+    places: dict[str | None, int] = {word: i for i, word in enumerate(found)}
+    return np.array([places.get(word, -1) for word in spelled], np.intp)[to_numpy(encoded.indices, np.intp)], found
+
+
+def words(texts: pa.Array) -> NDArray[np.object_]:
+    """A text column as Python strings, with None where a cell is missing."""
+    codes, found = coded_words(texts)
+    return np.array([*found, None], object)[codes]
+
+
+def meaning(value: object) -> object:
+    """What a label or a category is, however a file spells it: 1, "1" and "1.0" agree, as do True and "TRUE"."""
+    if not isinstance(value, str):
+        return value if isinstance(value, int | float) else normal_spelling(str(value))
+    try:
+        number = int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        return {"true": True, "false": False}.get(value.casefold(), normal_spelling(value))
+    return number if number == number else value
+
+
+def places_among(values: Sequence[object], known: Sequence[object]) -> NDArray[np.intp]:
+    """The place of each value among the `known`: as it is, or else by its meaning. -1 if it has none."""
+    exact = {value: i for i, value in enumerate(known)}
+    meant = {meaning(value): i for i, value in reversed(list(enumerate(known))) if value is not None}
+    return np.array([exact[v] if v in exact else meant.get(meaning(v), -1) for v in values], np.intp)
+
+
+def case_twins(values: Sequence[object]) -> tuple[object, object] | None:
+    """Two values that differ only in case, such as "stay" and "STAY"."""
+    seen: dict[str, object] = {}
+    for value in values:
+        if (twin := seen.setdefault(str(value).casefold(), value)) is not value:
+            return twin, value
+    return None

@@ -17,6 +17,13 @@ def is_anndata(value: Any) -> bool:
     return hasattr(value, "obs_names")
 
 
+def cell_matrix(data: Any) -> Any:
+    """The matrix X of an AnnData, in memory."""
+    if data.X is None:
+        raise InputError("the AnnData has no matrix X; pass one of its layers, or of obsm")
+    return data.X.to_memory() if hasattr(data.X, "to_memory") else data.X
+
+
 def as_graph(graph: Any) -> Graph:
     """A Graph, or that of a container. Its edges keep their directions unless all go both ways."""
     if isinstance(graph, Graph):

@@ -1,38 +1,79 @@
-"""A graph together with what is known of its nodes."""
+"""A graph together with what is known of its nodes: the one carrier between reading and learning."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.features import optional_features
-from hoplens.data.matrix import Features, in_memory, is_sparse, numbered_columns
-from hoplens.errors import InputError, examples
-from hoplens.graph.graph import Graph
+from hoplens.data.arrow import from_numpy, take
+from hoplens.data.columns import Column, Kind, as_texts, words
+from hoplens.data.labels import Target, Task, target_of_cells
+from hoplens.data.matrix import Matrix, as_array, in_memory, is_sparse, numbered_columns
+from hoplens.data.numbers import Notation
+from hoplens.data.placement import inverse, take_or_missing
+from hoplens.data.splits import TEST, Parts, part_names, parts_named
+from hoplens.errors import InputError, examples, shown
+from hoplens.graph.graph import Graph, reordered
+from hoplens.graph.ids import Ids, ascending_order, is_range
+from hoplens.runtime.lazy import cached_property
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Dataset:
-    """A graph, and what is known of its nodes. Row i of each array belongs to graph.ids[i].
+    """A graph, and what is known of its nodes. Row i of each array belongs to graph.ids[i]. `read_dataset` makes one.
 
     Attributes:
         graph: the graph, with the report of how it was read.
-        x: the features as an array or a sparse matrix, or None if there are none.
-        columns: the features' names.
-        labels: each node's label as text, or None for an unlabelled node. Numbers are spelled as Python reads them.
-        split: each node's part ("train", "val", "test") as the table spells it, or None.
-        texts: the node table's text columns by name, with None for an empty cell.
+        x: the features that are numbers, as an array or a sparse matrix; None if there are none.
+        columns: their names.
+        table: the node table's columns by name, each with its cells as they were spelled, and its type.
+        targets: the labels, coded.
+        parts: the split, coded; None if the user gave none.
+        task: whether the labels are classes or numbers, if the user said so.
+        notes: what was assumed while labels were joined to it.
+        order: the node of each of the user's rows, where those do not follow the graph.
+        like: makes a table of the user's kind from values, their columns' names and their ids.
     """
 
     graph: Graph
     x: Any = None
     columns: list[str] = field(default_factory=list)
-    labels: NDArray[Any] | None = None
-    split: NDArray[Any] | None = None
-    texts: dict[str, NDArray[Any]] = field(default_factory=dict)
+    _: KW_ONLY
+    table: dict[str, Column] = field(default_factory=dict)
+    targets: tuple[Target, ...] = ()
+    parts: Parts | None = None
+    task: Task | None = None
+    notes: tuple[str, ...] = ()
+    order: NDArray[np.integer] | None = None
+    like: Callable[[Matrix, Sequence[str], Ids], Any] | None = None
+
+    def __repr__(self) -> str:
+        labels = "".join(f"; labels {shown(target.name)}" for target in self.targets if target.name)
+        return f"<Dataset: {self.graph.summary()}; {len(self.types) or len(self.columns):,} columns{labels}>"
+
+    @property
+    def types(self) -> dict[str, Kind]:
+        """The type of each of the table's columns that is a feature."""
+        return {name: column.kind for name, column in self.table.items() if column.kind}
+
+    @cached_property
+    def texts(self) -> dict[str, NDArray[np.object_]]:
+        """The columns of categories by name, with None for an empty cell."""
+        return {name: words(column.cells) for name, column in self.table.items() if column.kind == "category"}
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_] | None:
+        """Each node's label, or None for an unlabelled node. From a file they are text, which `float` reads."""
+        return self.targets[0].labels() if self.targets else None
+
+    @property
+    def split(self) -> NDArray[np.object_] | None:
+        """Each node's part: "train", "val", "test" or None."""
+        return None if self.parts is None else part_names(self.parts)
 
     @property
     def has_names(self) -> bool:
@@ -58,18 +99,12 @@ class Dataset:
             },
             "features": len(self.columns),
             "columns": self.columns,
+            "types": self.types,
         }
 
     def padded(self) -> Dataset:
         """Return the data set in memory, with rows of missing values for the nodes that only the edges name."""
-        count = self.graph.num_nodes
-        return replace(
-            self,
-            x=_padded(in_memory(self.x), count, np.nan),
-            labels=_padded(self.labels, count, None),
-            split=_padded(self.split, count, None),
-            texts={name: _padded(column, count, None) for name, column in self.texts.items()},
-        )
+        return taken(replace(self, x=in_memory(self.x)), self.graph, np.arange(self.graph.num_nodes))
 
     def features(self) -> Any:
         """Return x, which must exist."""
@@ -81,21 +116,105 @@ class Dataset:
             )
         return self.x
 
-    def all_features(self) -> Features:
-        """Return the numbers and the text columns under their names, in a form that any call takes for x."""
-        features = optional_features(self.graph, self.x)
-        return features._replace(names=self.columns if self.has_names else None, texts=self.texts)
+    def all_features(self) -> Dataset:
+        """Return the numbers and the text columns without the labels, in a form that any call takes for x."""
+        table = {name: column for name, column in self.table.items() if column.kind}
+        return Dataset(self.graph, self.x, self.columns, table=table)
 
     def labels_and_split(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """Return the labels, which must exist, and the split if there is one."""
-        if self.labels is None:
-            raise InputError("there are no labels: name a column of the node table with `label=`")
-        return self.labels, self.split
+        return target_of(self).labels(), self.split
 
 
-def _padded(values: Any, rows: int, missing: Any) -> Any:
-    if values is None or values.shape[0] == rows:
-        return values
-    dtype = object if missing is None else values.dtype if values.dtype.kind == "f" else np.float64
-    more = np.full((rows - values.shape[0], *values.shape[1:]), missing, dtype)
-    return np.concatenate([values.toarray() if is_sparse(values) else values, more])
+def target_of(data: Dataset) -> Target:
+    if not data.targets:
+        raise InputError("there are no labels: name a column of the node table with `label=`")
+    return data.targets[0]
+
+
+def has_quantities(data: Dataset, shown: NDArray[np.bool_] | None = None) -> bool:
+    """Whether the labels are numbers: as the user says, or as the nodes `shown` tell; by default all but the test's."""
+    if data.task is not None:
+        return data.task == "numbers"
+    shown = data.parts != TEST if shown is None and data.parts is not None else shown
+    return target_of(data).are_quantities(slice(None) if shown is None else shown)
+
+
+def node_place(graph: Graph) -> Callable[[int], str]:
+    return lambda row: f"node {shown(graph.ids[row])}"
+
+
+def taken(data: Dataset, graph: Graph, rows: NDArray[Any]) -> Dataset:
+    """The data on a graph whose node i is the row rows[i]. A row beyond the last has nothing known."""
+    is_same = is_range(rows)
+
+    def is_whole(values: Any) -> bool:
+        return values is None or (is_same and (values.shape[0] if is_sparse(values) else len(values)) == len(rows))
+
+    x = data.x if is_whole(data.x) else take_or_missing(data.x, rows)
+    return replace(
+        data,
+        graph=graph,
+        x=x if x is None or data.x.ndim == 2 else x.reshape(-1),
+        table={
+            name: column if is_whole(column.cells) else column._replace(cells=take(column.cells, rows))
+            for name, column in data.table.items()
+        },
+        targets=tuple(target if is_whole(target.codes) else target.take(rows) for target in data.targets),
+        parts=None if data.parts is None else np.append(data.parts, np.int8(-1)).take(rows, mode="clip"),
+    )
+
+
+def by_id(data: Dataset) -> Dataset:
+    """The data with its nodes in the order of their ids, so that what is learned cannot depend on the rows' order."""
+    rows = ascending_order(data.graph.ids)
+    if is_range(rows):
+        return data
+    places = inverse(rows)
+    moved = taken(data, reordered(data.graph, rows), rows)
+    return replace(moved, order=places if data.order is None else places[data.order])
+
+
+def in_user_order(data: Dataset, values: NDArray[Any]) -> NDArray[Any]:
+    return values if data.order is None else values[data.order]
+
+
+def without(data: Dataset, names: Collection[str | None]) -> Dataset:
+    """The data with these columns as no features."""
+    vectors = tuple(f"{name}_" for name in names if name in data.types and data.types[name] == "vector")
+    kept = [i for i, name in enumerate(data.columns) if name not in names and not name.startswith(vectors)]
+    table = {name: Column(column.cells) if name in names else column for name, column in data.table.items()}
+    if len(kept) == len(data.columns):
+        return replace(data, table=table)
+    x = data.x[:, kept] if kept else None
+    return replace(data, x=x, columns=[data.columns[i] for i in kept], table=table)
+
+
+def column_of(data: Dataset, name: str) -> Column:
+    if name in data.table:
+        return data.table[name]
+    if name not in data.columns:
+        raise InputError(f"there is no column {shown(name)}; there are {examples(data.table, 12) or 'no names'}")
+    x = data.x.reshape(data.graph.num_nodes, len(data.columns))
+    return Column(from_numpy(as_array(x[:, [data.columns.index(name)]]).ravel()), "number")
+
+
+def with_label_column(data: Dataset, name: str, unlabelled: Collection[str] | None = None) -> Dataset:
+    """The data with one of its table's columns as the labels."""
+    column = column_of(data, name)
+    target, notes = target_of_cells(
+        column.cells,
+        name,
+        Notation(column.decimal),
+        node_place(data.graph),
+        task=data.task,
+        unlabelled=unlabelled,
+        keeps_types=True,
+    )
+    return replace(without(data, [name]), targets=(target,), notes=(*data.notes, *notes))
+
+
+def with_split_column(data: Dataset, name: str) -> Dataset:
+    """The data with one of its table's columns as the split."""
+    cells = as_texts(column_of(data, name).cells, name, node_place(data.graph))
+    return replace(without(data, [name]), parts=parts_named(words(cells)))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -13,18 +13,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hoplens.data.arrow import is_text, plain
-from hoplens.data.columns import feature_columns, words
-from hoplens.data.id_choice import choose_id_column, is_id_name
-from hoplens.data.join import Nodes, find_column
+from hoplens.data.columns import Vectors, read_column
+from hoplens.data.id_choice import choose_id_column
+from hoplens.data.join import Nodes
 from hoplens.data.matrix import FLOAT32, FLOAT64, Features, Matrix, as_array, working_type
 from hoplens.data.numbers import Notation, decimal_mark
-from hoplens.data.placement import Placement, scattered
+from hoplens.data.placement import Placement
 from hoplens.errors import InputError, examples
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids, is_range
+from hoplens.names import find_column, is_id_name, reserved_columns
 from hoplens.runtime.buffers import row_major
-
-_NEVER_FEATURES = ("label", "split")
 
 
 class Frame:
@@ -38,7 +37,7 @@ class Frame:
     def objects(self, i: int, rows: slice = slice(0, None)) -> NDArray[Any]:
         return self.table[self.names[i]][rows].to_numpy()
 
-    def arrow(self, i: int) -> Any:
+    def arrow(self, i: int) -> pa.Array:
         return self.table[self.names[i]].to_arrow()
 
     def numbers(self, chosen: Sequence[int]) -> Matrix:
@@ -68,13 +67,20 @@ class Frame:
             raise InputError(f"the table needs a column of ids; received {examples(self.names, 8)}")
         return found
 
+    def placed(self, graph: Graph) -> tuple[int | None, Placement]:
+        """The column of ids, or None for a pandas index; and how the rows match the graph's nodes."""
+        id_at = find_column(self.names, "id")
+        id_at = self.id_column(graph) if id_at is None else id_at
+        ids = index_ids(graph, self.table) if id_at is None else as_ids(self.objects(id_at), "the id column")
+        return id_at, Placement.of(graph, ids)
+
 
 class PandasFrame(Frame):
     """A pandas DataFrame or Series, whose index may hold the ids."""
 
     def __init__(self, table: Any) -> None:
         self.series = table if table.ndim == 1 else None
-        self.table = table if self.series is None else table.to_frame("value")
+        self.table = table if self.series is None else table.to_frame("value" if table.name is None else table.name)
         self.names = list(self.table.columns)
         self._dtypes = list(self.table.dtypes)
         self.is_numeric = [dtype.kind in "biuf" for dtype in self._dtypes]
@@ -82,8 +88,10 @@ class PandasFrame(Frame):
     def objects(self, i: int, rows: slice = slice(0, None)) -> NDArray[Any]:
         return self.table.iloc[rows, i].to_numpy()
 
-    def arrow(self, i: int) -> Any:
+    def arrow(self, i: int) -> pa.Array:
         column = self.table.iloc[:, i]
+        if self.is_numeric[i] and hasattr(column.dtype, "fill_value"):  # sparse
+            column = column.to_numpy()
         try:
             return pa.array(column, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # objects of several types
@@ -154,100 +162,84 @@ def index_ids(graph: Graph, table: Any) -> Ids:
     return as_ids(table.index.to_numpy(), "the index")
 
 
-class _Contents(NamedTuple):
-    values: Matrix
-    names: list[Any]
-    texts: dict[str, NDArray[Any]]
+def notation_of(columns: Iterable[pa.Array]) -> Notation:
+    """How a table in memory writes those numbers that it holds as text."""
+    return Notation(decimal_mark(cell for cells in columns if is_text(cells) for cell in cells[:200].to_pylist() if cell))
 
 
-def _contents(frame: Frame, id_at: int | None, keep_text: bool, without: Collection[Any]) -> _Contents:
-    """The features of a table. Text that is all numbers is read by the rules for files."""
-    reserved = {find_column(frame.names, name) for name in _NEVER_FEATURES}
-    offered = [i for i, name in enumerate(frame.names) if i != id_at and name not in without]
-    chosen = [i for i in offered if i not in reserved]
-    others = {i: plain(frame.arrow(i)) for i in chosen if not frame.is_numeric[i]}
-    cells = (cell for column in others.values() if is_text(column) for cell in column[:200].to_pylist() if cell)
-    notation = Notation(decimal_mark(cells))
-    parsed: dict[int, dict[str, NDArray[Any]]] = {}
-    for i, column in others.items():
-        if not _holds_codes(column):
-            with suppress(InputError):  # its type says that it is text, so a word in it is no fault
-                parsed[i] = feature_columns(column, frame.names[i], notation, str, required=False)
-    numeric = [i for i in chosen if frame.is_numeric[i]]
-    unread = [i for i in others if not parsed.get(i)]
-    texts = {str(frame.names[i]): words(others[i]) for i in unread if keep_text and is_text(others[i])}
-    if len(unread) == len(chosen) and not keep_text:
+def _numbers(frame: Frame, id_at: int | None) -> tuple[Matrix, list[Any]]:
+    """The numbers of a table, and their names. Text that is all numbers is read by the rules for files."""
+    offered, reserved = [i for i in range(len(frame.names)) if i != id_at], reserved_columns(frame.names)
+    numeric = [i for i in offered if frame.is_numeric[i] and i not in reserved]
+    others = {i: plain(frame.arrow(i)) for i in offered if not frame.is_numeric[i] and i not in reserved}
+    notation, parsed = notation_of(others.values()), dict[int, Vectors]()
+    for i, cells in others.items():
+        with suppress(InputError):  # its type says that it is text, so a word in it is no fault
+            parsed[i] = read_column(cells, frame.names[i], notation, str)[1]
+    if not numeric and not any(parsed.values()):
         raise InputError(f"the table has no numeric column of features; received {examples(frame.names, 8)}")
-    skipped = [frame.names[i] for i in offered if i in reserved or (i in unread and str(frame.names[i]) not in texts)]
-    if skipped and not (keep_text and set(skipped) <= {frame.names[i] for i in reserved if i is not None}):
+    if skipped := [frame.names[i] for i in offered if i in reserved or (i in others and not parsed.get(i))]:
         warnings.warn(f"columns that are not features were skipped: {examples(skipped, 8)}", stacklevel=5)
     values = frame.numbers(numeric) if numeric else np.empty((len(frame.table), 0))
     if not any(parsed.values()):
-        return _Contents(values, [frame.names[i] for i in numeric], texts)
+        return values, [frame.names[i] for i in numeric]
     parsed |= {i: {frame.names[i]: column} for i, column in zip(numeric, values.T, strict=True)}
     named = [item for i in sorted(parsed) for item in parsed[i].items()]
-    return _Contents(np.array([column for _, column in named]).T, [name for name, _ in named], texts)
+    return np.array([column for _, column in named]).T, [name for name, _ in named]
 
 
-def _holds_codes(column: Any) -> bool:
-    """Whether text has digits with a leading zero, as postcodes do."""
-    return is_text(column) and any(
-        cell and cell.isdecimal() and cell != str(int(cell[:40])) for cell in column[:1000].to_pylist()
-    )
-
-
-def _frame(table: Any) -> Frame | None:
+def frame_of(table: Any) -> Frame | None:
     """None for a column that has no ids, as those of Polars and PyArrow."""
     if hasattr(table, "iloc"):
         return PandasFrame(table)
     return None if nw.dependencies.is_into_series(table) else Frame(table)
 
 
+def frame_with_ids(column: Any, graph: Graph) -> Frame:
+    """A column that has no ids as a table, whose rows follow the graph."""
+    series = _series(column, graph)
+    ids = nw.new_series("id", graph.ids.tolist(), backend=series.implementation)
+    return Frame(ids.to_frame().with_columns(series.alias(series.name or "value")).to_native())
+
+
+def _series(column: Any, graph: Graph) -> Any:
+    series = nw.from_native(column, series_only=True)
+    if len(series) != graph.num_nodes:
+        raise InputError(f"the column must have {graph.num_nodes} values, one for each node; received {len(series)}")
+    return series
+
+
 def frame_values(table: Any) -> Matrix:
     """The features of a table that joins no graph, without its column of ids."""
-    frame = _frame(table)
+    frame = frame_of(table)
     if frame is None:
         values = as_array(nw.from_native(table, series_only=True).to_numpy())[:, None]
     else:
         id_at = find_column(frame.names, "id")
         if id_at is None and frame.names and is_id_name(frame.names[0]) and frame.ids_in(0) is not None:
             id_at = 0
-        values = _contents(frame, id_at, keep_text=False, without=()).values
+        values = _numbers(frame, id_at)[0]
     return row_major(values, working_type(values.dtype))
 
 
-def frame_features(graph: Graph, table: Any, keep_text: bool, without: Collection[Any]) -> Features:
+def frame_features(graph: Graph, table: Any) -> Features:
     """The features of a pandas, Polars or PyArrow table or column."""
-    frame = _frame(table)
+    frame = frame_of(table)
     if frame is None:
         return _column_features(graph, table)
-    id_at = find_column(frame.names, "id")
-    id_at = frame.id_column(graph) if id_at is None else id_at
-    ids = index_ids(graph, table) if id_at is None else as_ids(frame.objects(id_at), "the id column")
-    values, names, texts = _contents(frame, id_at, keep_text, without)
-    placement = Placement.of(graph, ids)
+    id_at, placement = frame.placed(graph)
+    values, names = _numbers(frame, id_at)
 
-    def restore(result: Matrix, new_names: Sequence[str] | None = None) -> Any:
-        return frame.like(placement.in_table_order(result), new_names or names, placement.ids, id_at)
+    def restore(result: Matrix) -> Any:
+        return frame.like(placement.in_table_order(result), names, placement.ids, id_at)
 
-    return Features(
-        graph=placement.graph,
-        values=placement.in_graph_order(values),
-        restore=restore,
-        names=names if getattr(table, "ndim", 2) == 2 or table.name is None else [table.name],
-        texts={name: scattered(text, placement.nodes, placement.graph.num_nodes) for name, text in texts.items()},
-        nodes=placement.nodes,
-    )
+    return Features(placement.graph, placement.in_graph_order(values), restore, names)
 
 
 def _column_features(graph: Graph, column: Any) -> Features:
-    series = nw.from_native(column, series_only=True)
-    if len(series) != graph.num_nodes:
-        raise InputError(f"the column must have {graph.num_nodes} values, one for each node; received {len(series)}")
+    series = _series(column, graph)
 
-    def restore(result: Matrix, names: Sequence[str] | None = None) -> Any:
-        if names is None:
-            return nw.new_series(series.name, result[:, 0], backend=series.implementation).to_native()
-        return nw.from_dict(dict(zip(names, result.T, strict=True)), backend=series.implementation).to_native()
+    def restore(result: Matrix) -> Any:
+        return nw.new_series(series.name, result[:, 0], backend=series.implementation).to_native()
 
     return Features(graph, frame_values(column), restore, [series.name] if series.name else None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -10,17 +9,10 @@ import numpy as np
 from hoplens.data.join import Nodes
 from hoplens.errors import InputError, shown
 from hoplens.graph.ids import Ids
+from hoplens.names import is_id_name
 
 _GLANCE = 256  # rows that rule most columns out
 _CLOSE = 0.9  # a column that matches this share of what the best one does could as well be the ids
-
-
-def is_id_name(name: object) -> bool:
-    """Whether a column is named as ids are: node, vertex, node_id, userId, id:ID."""
-    text = str(name).strip()
-    return bool(re.fullmatch(r"(?i)(node|vertex)([ _]?(id|name))?|id|id[ _].+|.+[ _:.]id(\(.*\))?", text)) or bool(
-        re.search(r"[a-z]I[dD]$", text)
-    )
 
 
 def choose_id_column(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -109,12 +109,3 @@ def with_isolated(graph: Graph, ids: Ids) -> Graph:
     csr = Csr(np.pad(offsets, (0, len(ids)), "edge"), senders, weights, own)
     report = graph.report.adding(isolated=graph.report.isolated + len(ids))
     return Graph(csr, joined(graph.ids, ids), graph.directed, report)
-
-
-def find_column(names: Sequence[object], wanted: str) -> int | None:
-    """The place of the column called `wanted`: as spelled, or else in any letter case."""
-    spelled = [str(name) for name in names]
-    if wanted in spelled:
-        return spelled.index(wanted)
-    folded = [name.strip().casefold() for name in spelled]
-    return folded.index(wanted.casefold()) if wanted.casefold() in folded else None

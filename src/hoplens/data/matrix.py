@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,12 +21,12 @@ Matrix = NDArray[Any]
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-def as_matrix(values: Matrix, names: Sequence[str] | None = None) -> Matrix:
+def as_matrix(values: Matrix) -> Matrix:
     return values
 
 
-def as_vector(values: Matrix, names: Sequence[str] | None = None) -> Matrix:
-    return values.ravel() if names is None else values
+def as_vector(values: Matrix) -> Matrix:
+    return values.ravel()
 
 
 class Features(NamedTuple):
@@ -34,11 +34,8 @@ class Features(NamedTuple):
 
     graph: Graph  # with any nodes that only a table has
     values: Any  # nodes x columns, row-major float32 or float64; it may be the user's own array
-    # Gives a result the form of the input. Names are given if its columns are others than the input's.
-    restore: Callable[..., Any] = as_matrix
+    restore: Callable[[Matrix], Any] = as_matrix  # gives a result the form of the input
     names: Sequence[Any] | None = None
-    texts: Mapping[str, NDArray[Any]] = {}  # the text columns, where they were asked for; None is a gap
-    nodes: NDArray[np.int32] | None = None  # the node of each row of a table; None: row i is node i
 
     def column_names(self) -> list[str]:
         """The names as text. The columns of an array are numbered from 1."""

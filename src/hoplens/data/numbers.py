@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,7 @@ class Notation:
     decimal: str | None = None  # "." or ",", as the user says or other cells show
     semicolons: bool = False  # they separate the cells, as they do where the comma is the decimal mark
     notes: dict[str, str] = field(default_factory=dict)  # what was assumed, by column
+    marks: dict[str, str] = field(default_factory=dict)  # the decimal mark of each column whose cells have one
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -42,11 +44,11 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return seen[0] if len(seen) == 1 else None
 
 
-def is_missing(texts: Any) -> NDArray[np.bool_]:
+def is_missing(texts: pa.Array) -> NDArray[np.bool_]:
     return is_among(texts, MISSING) | to_numpy(texts.is_null(), bool)
 
 
-def has_numeric_type(column: Any) -> bool:
+def has_numeric_type(column: pa.Array) -> bool:
     return any(test(column.type) for test in _NUMERIC_TYPES)
 
 
@@ -56,12 +58,12 @@ def _grammar(decimal: str) -> str:
     return rf"[-+\x{{2212}}]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
 
 
-def are_numerals(texts: Any) -> NDArray[np.bool_]:
+def are_numerals(texts: pa.Array) -> NDArray[np.bool_]:
     """Which texts are numbers, under either decimal mark."""
     return full_matches(texts, f"{_grammar('.')}|{_grammar(',')}")
 
 
-def numbers(column: Any, name: str, notation: Notation, place: Place, *, required: bool) -> NDArray[Any] | None:
+def numbers(column: pa.Array, name: str, notation: Notation, place: Place, *, required: bool) -> NDArray[Any] | None:
     """An Arrow column as floats, with NaN where a cell is missing. None if it is text and not `required`."""
     column = plain(column)
     if has_numeric_type(column):
@@ -70,19 +72,21 @@ def numbers(column: Any, name: str, notation: Notation, place: Place, *, require
         if required:
             raise InputError(f"{place(0)}: the column {shown(name)} holds {column.type}, not numbers")
         return None
-    if notation.decimal == "." or ord(".") not in text_buffers(column)[1] or _shows_decimal_point(column[:256]):
-        try:
-            return to_numpy(column, np.float64)
-        except pa.ArrowInvalid:
-            pass
+    shows_point = _shows_decimal_point(column[:256])
+    if shows_point or notation.decimal == "." or ord(".") not in text_buffers(column)[1]:
+        with suppress(pa.ArrowInvalid):
+            values = to_numpy(column, np.float64)
+            if shows_point:
+                notation.marks[name] = "."
+            return values
     return _written_numbers(pc.utf8_trim_whitespace(column), name, notation, place, required)
 
 
-def _shows_decimal_point(texts: Any) -> bool:
+def _shows_decimal_point(texts: pa.Array) -> bool:
     return bool((full_matches(texts, r".*\..*") & ~full_matches(texts, r"[-+]?[1-9]\d{0,2}(\.\d{3})+")).any())
 
 
-def _written_numbers(texts: Any, name: str, notation: Notation, place: Place, required: bool) -> NDArray[Any] | None:
+def _written_numbers(texts: pa.Array, name: str, notation: Notation, place: Place, required: bool) -> NDArray[Any] | None:
     """Numbers as people write them."""
     known = ~is_missing(texts)
     is_true = full_matches(texts, "(?i)true")
@@ -97,7 +101,7 @@ def _written_numbers(texts: Any, name: str, notation: Notation, place: Place, re
     if (words := known & ~numeric).any():
         if not required and words.sum() > (numeric & ~is_truth).sum():
             return None
-        hint = "" if required else ". Mend the cell, or choose the features with `columns=`"
+        hint = "" if required else ". Mend the cell, choose the features with `columns=`, or give its type with `types=`"
         raise InputError(f"{cell(words)}, which is not a number{hint}")
     marks = [mark for mark in ".," if fits[mark][known].all()]
     if not marks:
@@ -111,12 +115,14 @@ def _written_numbers(texts: Any, name: str, notation: Notation, place: Place, re
             raise InputError(f"{cell(unclear)}: a fraction or a thousand? Name the decimal mark with `decimal=`")
         if notation.decimal is None:
             notation.notes[name] = f"{shown(example)} in {shown(name)} was read as a fraction (`decimal=` overrules)"
+    if len(marks) == 1 or unclear.any():
+        notation.marks[name] = decimal
     values = np.where(is_truth, is_true, np.nan)
     values[known & ~is_truth] = _converted(texts, decimal)
     return values
 
 
-def _usual_decimal(texts: Any, example: str, semicolons: bool) -> str:
+def _usual_decimal(texts: pa.Array, example: str, semicolons: bool) -> str:
     """The mark in `example`, if it is the usual decimal mark of such a file and the column agrees; else ""."""
     mark = "," if "," in example else "."
     # Whoever writes the fraction 1.200 writes 600.000, not 600.
@@ -124,7 +130,7 @@ def _usual_decimal(texts: Any, example: str, semicolons: bool) -> str:
     return mark if mark == ("," if semicolons else ".") and not has_thousands else ""
 
 
-def _converted(texts: Any, decimal: str) -> NDArray[np.float64]:
+def _converted(texts: pa.Array, decimal: str) -> NDArray[np.float64]:
     """The values of those texts that are numbers."""
     texts = texts.filter(pc.match_substring_regex(texts, f"^(?:{_grammar(decimal)})$"))
     texts = pc.replace_substring_regex(texts, rf"{_SPACES}|[{',' if decimal == '.' else '.'}]", "")

@@ -19,20 +19,16 @@ class Placement(NamedTuple):
 
     graph: Graph  # with an isolated node for each id that only the table has
     ids: Ids  # of the result's rows
-    nodes: NDArray[np.int32] | None = None  # the node of each of the table's rows; None: the orders agree
-    rows: NDArray[np.int32] | None = None  # the result's row of each node
+    rows: NDArray[np.int32] | None = None  # the result's row of each node; None: the orders agree
 
     @staticmethod
     def of(graph: Graph, ids: Ids) -> Placement:
         if len(ids) == graph.num_nodes and np.array_equal(ids, graph.ids):
             return Placement(graph, ids)
         match = join(Nodes.of(graph), ids, "the table")
-        nodes = match.nodes.copy()
-        nodes[match.only_in_table] = graph.num_nodes + np.arange(len(match.only_in_table))
         return Placement(
             graph=with_isolated(graph, ids[match.only_in_table]),
             ids=joined(ids, graph.ids[match.only_in_graph]),
-            nodes=nodes,
             rows=np.append(match.table_order(), match.only_in_table).astype(np.int32),
         )
 
@@ -50,11 +46,13 @@ class Placement(NamedTuple):
         return values if is_sparse(values) else row_major(values, working_type(values.dtype))
 
     def in_table_order(self, values: Matrix) -> Matrix:
-        if self.rows is None:
-            return values
-        nodes = np.empty_like(self.rows)
-        nodes[self.rows] = np.arange(len(nodes))
-        return take_rows(values, nodes, empty(values.shape, values.dtype))
+        return values if self.rows is None else take_rows(values, inverse(self.rows), empty(values.shape, values.dtype))
+
+
+def inverse(order: NDArray[Any]) -> NDArray[Any]:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
 
 
 def take_or_missing(values: Any, rows: NDArray[Any]) -> Any:
@@ -67,12 +65,3 @@ def take_or_missing(values: Any, rows: NDArray[Any]) -> Any:
     taken = take_rows(values, rows, empty((len(rows), values.shape[1]), values.dtype))
     taken[is_absent] = np.nan
     return taken
-
-
-def scattered(values: NDArray[Any], nodes: NDArray[Any] | None, num_nodes: int) -> NDArray[Any]:
-    """A vector with a value for each node, given the node of each of `values`. The other nodes get None."""
-    if nodes is None:
-        return values
-    ordered = np.empty(num_nodes, values.dtype) if len(nodes) == num_nodes else np.full(num_nodes, None, object)
-    ordered[nodes] = values
-    return ordered

@@ -21,14 +21,16 @@ class Prediction(_Fields):
     """What a model says of each node.
 
     Attributes:
-        ids: the nodes, in the graph's order.
+        ids: the nodes: in the order of the table's rows, or else of the graph.
         labels: the likeliest class of each node, or its number.
         probabilities: nodes x classes; None for numbers.
         classes: the classes, in the order of those columns; None for numbers.
         used_labels: whether known labels of other nodes went into it.
+        notes: where the data differs from that of training.
     """
 
     used_labels: bool = False
+    notes: tuple[str, ...] = ()
 
     @staticmethod
     def of(ids: Ids, outputs: NDArray[Any], classes: list[Any] | None, used_labels: bool = False) -> Prediction:

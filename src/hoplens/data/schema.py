@@ -1,85 +1,148 @@
-"""The columns that a model was trained on, and finding them again in other features."""
+"""The columns that a model was trained on, with their types. They are imposed on new data, never guessed again."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.indicators import Categories, find_categories, indicator_names, write_indicators
-from hoplens.data.matrix import Features, Matrix, as_array, is_sparse, refuse_infinite
-from hoplens.errors import InputError, examples
+from hoplens.data.arrow import is_list
+from hoplens.data.columns import Kind, as_texts, case_twins, coded_words, places_among, read_column, side_by_side
+from hoplens.data.dataset import Dataset, column_of, node_place
+from hoplens.data.matrix import Features, Matrix, as_array, in_memory, is_sparse, refuse_infinite, working_type
+from hoplens.data.numbers import Notation
+from hoplens.errors import InputError, examples, shown
+from hoplens.names import reserved_columns
+
+MOST_INDICATORS = 64  # of one column
+_MANY_UNSEEN = 0.2  # a share of a column's cells that is worth a note
 
 
-def with_names(features: Features, names: Sequence[Any] | None) -> Features:
-    """The features under the names that the user gives to the columns of an array."""
-    if names is not None and len(names) != features.values.shape[1]:
-        raise InputError(f"there are {features.values.shape[1]} columns, and {len(names)} names for them")
-    return features if names is None else features._replace(names=names)
+class ColumnType(NamedTuple):
+    kind: Kind
+    decimal: str | None = None
+    values: tuple[str | None, ...] = ()  # the categories that have an indicator; None stands for all others
 
 
 class Schema(NamedTuple):
-    columns: list[str] | None  # the names of the numeric columns; None if they had none
+    columns: list[str] | None  # the names of the numbers; None if they had none
     width: int  # how many there are
-    categories: Categories
+    types: dict[str, ColumnType]  # of the table's columns
 
     @staticmethod
-    def of(features: Features) -> tuple[Schema, list[str]]:
-        """The schema, and notes on text that it leaves out."""
-        categories, notes = find_categories(features.texts)
-        names = None if features.names is None else features.column_names()
-        return Schema(names, features.values.shape[1], categories), notes
+    def of(data: Dataset) -> tuple[Schema, list[str]]:
+        """The schema, and notes on its categories."""
+        types, notes = {}, []
+        for name, (cells, kind, decimal) in data.table.items():
+            if kind == "category":
+                values = _indicated(name, *coded_words(cells), notes)
+                types |= {} if values is None else {name: ColumnType(kind, values=values)}
+            elif kind:
+                types[name] = ColumnType(kind, decimal)
+        return Schema(data.columns if data.has_names else None, len(data.columns), types), notes
 
-    def unused(self, features: Features) -> list[str]:
-        """The named columns of these features that the schema lacks."""
-        if self.columns is None or features.names is None:
-            return []
-        used = {*self.columns, *self.categories}
-        return [name for name in (*features.column_names(), *features.texts) if name not in used]
+    @property
+    def categories(self) -> dict[str, tuple[str | None, ...]]:
+        return {name: each.values for name, each in self.types.items() if each.kind == "category"}
 
-    def numbers(self, features: Features) -> Any:
-        """The numeric columns, dense or sparse. They are matched by name if both sides have names."""
-        x = features.values
-        if not self.width:
-            return np.empty((x.shape[0], 0))
-        if self.columns is not None and features.names is not None and features.column_names() != self.columns:
-            empty = [name for name, cells in features.texts.items() if all(cell is None for cell in cells)]
-            places = {name: i for i, name in enumerate([*features.column_names(), *empty])}
-            if absent := [name for name in self.columns if name not in places]:
-                received = examples(features.column_names(), 6) or "no numbers"
-                raise InputError(f"the model needs the columns {examples(absent, 6)}; received {received}")
-            if empty:
-                x = np.hstack([as_array(x), np.full((x.shape[0], len(empty)), np.nan)])
-            x = x[:, [places[name] for name in self.columns]]
+    def indicator_names(self) -> list[str]:
+        return [f"{name}_{value or 'other'}" for name, values in self.categories.items() for value in values]
+
+    def numbers(self, data: Dataset) -> Any:
+        """The numbers, dense or sparse. They are matched by name if both sides have names."""
+        x = np.empty((data.graph.num_nodes, 0)) if data.x is None or not self.width else in_memory(data.x)
+        x = x[:, None] if x.ndim == 1 else x
+        if self.width and self.columns is not None and data.has_names and not self._fits(data):
+            x = self._imposed(data, x, self.columns)
         if x.shape[1] != self.width:
             raise InputError(f"the model was trained on {self.width:,} columns; received {x.shape[1]:,}")
-        refuse_infinite(Features(features.graph, x, names=self.columns))
-        return x
+        return x.astype(working_type(x.dtype), copy=False)
 
-    def indicators(self, features: Features) -> Matrix:
-        """The text columns as indicators. A value that training never saw counts as missing."""
-        out = np.empty((features.graph.num_nodes, len(indicator_names(self.categories))), np.float32)
-        write_indicators({name: _text_column(features, name) for name in self.categories}, self.categories, out)
+    def _fits(self, data: Dataset) -> bool:
+        read = ((self.types[name].decimal, each.decimal) for name, each in data.table.items() if name in self.types)
+        return data.columns == self.columns and all(own in (None, theirs) for own, theirs in read)
+
+    def _imposed(self, data: Dataset, x: Any, names: list[str]) -> Any:
+        found, wanted = dict[str, NDArray[Any]](), set(names)
+        for name, (cells, _, _) in data.table.items():
+            if name in wanted or (is_list(cells) and f"{name}_0" in wanted):
+                notation = Notation(self.types[name].decimal if name in self.types else None)
+                found |= read_column(cells, name, notation, node_place(data.graph), "number")[1]
+        places = {name: i for i, name in enumerate(data.columns)}
+        if absent := [name for name in names if name not in found and name not in places]:
+            received = examples(data.table or data.columns, 6) or "no numbers"
+            raise InputError(f"the model needs the columns {examples(absent, 6)}; received {received}")
+        if not found:
+            return x[:, [places[name] for name in names]]
+        return side_by_side([found[n] if n in found else as_array(x[:, [places[n]]]).ravel() for n in names])
+
+    def codes(self, data: Dataset, name: str) -> tuple[NDArray[np.intp], float]:
+        """Each node's indicator for a column, or -1; and the share of the filled cells that training never saw."""
+        if name not in data.table and name not in data.columns:
+            raise InputError(f"the model needs the text column {shown(name)}, which these features lack")
+        codes, found = coded_words(as_texts(column_of(data, name).cells, name, node_place(data.graph)))
+        values = self.types[name].values
+        places = places_among(found, values)
+        if None in values:
+            places[places < 0] = values.index(None)
+        placed = np.append(places, -1)[codes]
+        return placed, float((placed[codes >= 0] < 0).mean()) if found else 0.0
+
+    def write_indicators(self, data: Dataset, out: Matrix) -> Matrix:
+        """Fill a column for each indicator. An empty cell, or a value that training never saw, is missing in all."""
+        first = 0
+        for name, values in self.categories.items():
+            codes, block = self.codes(data, name)[0], out[:, first : first + len(values)]
+            block[:] = codes[:, None] == np.arange(len(values))
+            block[codes < 0] = np.nan
+            first += len(values)
         return out
 
-    def matrix(self, features: Features) -> Any:
+    def indicators(self, data: Dataset) -> Matrix:
+        return self.write_indicators(data, np.empty((data.graph.num_nodes, len(self.indicator_names())), np.float32))
+
+    def finite_numbers(self, data: Dataset) -> Any:
+        refuse_infinite(Features(data.graph, x := self.numbers(data), names=self.columns))
+        return x
+
+    def matrix(self, data: Dataset) -> Any:
         """The numbers, then the indicators."""
         from scipy import sparse
 
-        x = self.numbers(features)
+        x = self.finite_numbers(data)
         if not self.categories:
             return x
-        parts = [x, self.indicators(features)]
+        parts = [x, self.indicators(data)]
         return sparse.csr_array(sparse.hstack(parts)) if is_sparse(x) else np.hstack(parts)
 
+    def differences(self, data: Dataset) -> list[str]:
+        """Notes on what new data holds that training did not."""
+        names, used = list(data.table), {*(self.columns or ()), *self.types, *(each.name for each in data.targets)}
+        reserved = reserved_columns(names)
+        offered = dict.fromkeys([*data.columns, *(name for i, name in enumerate(names) if i not in reserved)])
+        notes = []
+        if self.columns is not None and data.has_names and (unused := [name for name in offered if name not in used]):
+            notes.append(f"the model does not use {examples(unused, 6)}")
+        for name in self.categories:
+            if (share := self.codes(data, name)[1]) >= _MANY_UNSEEN:
+                notes.append(f"{share:.0%} of the values of {shown(name)} are new to the model, and count as missing")
+        return notes
 
-def _text_column(features: Features, name: str) -> NDArray[Any]:
-    if name in features.texts:
-        return features.texts[name]
-    if features.names is None or name not in features.column_names():
-        raise InputError(f"the model needs the text column {examples([name])}, which these features lack")
-    # Here its cells happen to be all numerals, or all empty.
-    values = as_array(features.values[:, [features.column_names().index(name)]]).ravel().tolist()
-    return np.array([None if value != value else repr(value).removesuffix(".0") for value in values], object)
+
+def _indicated(name: str, codes: NDArray[np.intp], found: list[str], notes: list[str]) -> tuple[str | None, ...] | None:
+    """The values of a column that get an indicator; None if it is left out."""
+    counts = np.bincount(codes[codes >= 0], minlength=len(found))
+    if len(found) > MOST_INDICATORS and 2 * len(found) > counts.sum():
+        notes.append(f"the text column {shown(name)} was left out: most of its values occur only once")
+        return None
+    if twins := case_twins(found):
+        notes.append(f"in {shown(name)}, {shown(twins[0])} and {shown(twins[1])} differ only in case, and are two values")
+    if len(found) <= MOST_INDICATORS:
+        return tuple(found)
+    commonest = np.sort(np.argsort(-counts, kind="stable")[: MOST_INDICATORS - 1])
+    notes.append(
+        f"the text column {shown(name)} has {len(found):,} values; "
+        f"all but the {len(commonest)} commonest share one indicator"
+    )
+    return (*(found[i] for i in commonest), None)

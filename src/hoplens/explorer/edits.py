@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hoplens.data.arrow import from_texts
-from hoplens.data.dataset import Dataset
+from hoplens.data.dataset import Dataset, node_place, taken
+from hoplens.data.labels import target_of_values
 from hoplens.data.matrix import is_sparse
 from hoplens.data.numbers import Notation, numbers
 from hoplens.errors import InputError, shown
@@ -129,23 +131,15 @@ class _Draft:
     def finished(self) -> Edited:
         old, origins = self._dataset, np.array(sorted(self._rows.values()), np.intp)
 
-        def by_node(cells: Any, changes: dict[int, str | None]) -> Any:
-            if cells is None and not changes:
-                return None
-            grown = np.full(len(self._names), None, object)
-            grown[: old.graph.num_nodes] = cells
-            grown[list(changes)] = list(changes.values())
-            return grown[origins]
-
-        x = self._features()
-        dataset = Dataset(
-            graph=build(self._kept_edges(origins), old.graph.directed),
-            x=None if x is None else x[origins],
-            columns=old.columns,
-            labels=by_node(old.labels, self._labels),
-            split=by_node(old.split, {}),
-            texts={name: by_node(cells, {}) for name, cells in old.texts.items()},
-        )
+        x, graph = self._features(), build(self._kept_edges(origins), old.graph.directed)
+        table = {name: column for name, column in old.table.items() if name not in self._values}  # x has their values
+        dataset = replace(taken(replace(old, x=None, table=table), graph, origins), x=None if x is None else x[origins])
+        if self._labels:
+            labels = np.full(len(self._names), None, object)
+            labels[: old.graph.num_nodes] = old.labels
+            labels[list(self._labels)] = list(self._labels.values())
+            name = old.targets[0].name if old.targets else "label"
+            dataset = replace(dataset, targets=(target_of_values(labels[origins], name, node_place(graph), old.task),))
         places = {origin: row for row, origin in enumerate(origins.tolist())}
         values = {
             column: {places[row]: value for row, value in cells.items() if row in places}

@@ -6,18 +6,14 @@ import html
 import sys
 import webbrowser
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hoplens.data.by_node import ByNode
-from hoplens.data.containers import unpacked
+from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset
-from hoplens.data.features import optional_features
 from hoplens.data.forms import GraphLike
-from hoplens.data.supervision import own_columns, supervision
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, whole_number
@@ -77,26 +73,15 @@ def serve(session: Session, port: int, browser: bool) -> None:
     server.close()
 
 
-def _subject(graph: Any, x: Any, labels: Any, split: Any) -> Subject:
-    graph, x = unpacked(graph, x)
-    features = optional_features(graph, x, own_columns(labels, split))
-    if labels is None and split is not None:
+def _subject(graph: Dataset | GraphLike, x: Any, labels: Any, split: Any) -> Subject:
+    data = as_dataset(graph, x, labels, split)
+    if not data.targets and split is not None:
         raise InputError("`split=` has no effect without labels")
-    cells = parts = None
-    if labels is not None:
-        known = supervision(ByNode(features, x), labels, split, task=None, seed=0)
-        names = known.targets.tolist() if known.classes is None else [[*known.classes, None][i] for i in known.targets]
-        cells = np.array([None if name is None or name != name else str(name) for name in names], object)
-        if split is not None:
-            parts = np.full(len(cells), None, object)
-            parts[known.train], parts[known.validation], parts[known.test] = "train", "val", "test"
-    values = features.values if features.values.shape[1] else None
-    dataset = Dataset(features.graph, values, features.column_names(), cells, parts, dict(features.texts))
-    return Subject("your graph", dataset, respell=str)
+    return Subject("your graph", replace(data, order=None), respell=str)
 
 
 def explore(
-    graph: GraphLike | None = None,
+    graph: Dataset | GraphLike | None = None,
     x: Any = None,
     labels: Any = None,
     split: Any = None,
@@ -116,7 +101,7 @@ def explore(
     In a script it opens a browser and serves until Ctrl-C. In a notebook it returns the page, to be shown inline.
 
     Args:
-        graph: the graph, a PyG `Data` or an `AnnData`; by default six-nodes.
+        graph: a `Dataset`; or the graph, a PyG `Data` or an `AnnData`; by default six-nodes.
         x: the features; a table may hold text too.
         labels: classes or numbers, as for `fit`.
         split: the training, validation and test nodes, as for `fit`.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hoplens.data.align import as_dataset
 from hoplens.data.matrix import Matrix
 from hoplens.engine.rule import Rule
 from hoplens.errors import InputError, shown, whole_number
@@ -43,7 +44,7 @@ def verdict(version: Version, rule: Rule, job: Job) -> Json:
     data = version.dataset
     options = {"rounds": ROUNDS, "progress": lambda done: job.advance(done / ROUNDS), **rule.keywords()}
     if data.labels is not None:
-        choice = choose_rounds(data.graph, data.all_features(), data.labels, data.split, **options)
+        choice = choose_rounds(data, **options)
     elif data.x is not None:
         choice = choose_rounds(data.graph, data.x, **options)
     else:
@@ -71,7 +72,7 @@ def predictions(scene: Scene, job: Job) -> Json:
     version, data = scene.version, scene.version.dataset
     if data.labels is None:
         raise InputError("choose a label to predict")
-    model = fit(data.graph, data.all_features(), data.labels, data.split, progress=job.advance)
+    model = fit(data, progress=job.advance)
     assert model.prediction is not None
     job.product = model.prediction
     scores = ("leaderboard", "metric", "test_score", "test_error", "no_graph_score", "guess_score")
@@ -136,7 +137,7 @@ def training(scene: Scene, layers: Any, remedy: Any, job: Job) -> Json:
         "patience": EPOCHS,
         **REMEDIES[remedy],
     }
-    model, trace = traced_fit(graph, x, labels, split, settings, report)
+    model, trace = traced_fit(as_dataset(graph, x, labels, split, "classes"), settings, report)
     pictures, spreads = _flattened(trace.states)
     scores = {
         "metric": model.metric,

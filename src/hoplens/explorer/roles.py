@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from hoplens.data.dataset import Dataset
-from hoplens.data.matrix import as_array
+from hoplens.data.dataset import Dataset, with_label_column, with_split_column, without
 from hoplens.errors import InputError, shown
 
 AS_READ = "(as read)"
@@ -25,35 +22,13 @@ def offered(dataset: Dataset) -> dict[str, list[str]]:
     }
 
 
-def _cells(dataset: Dataset, name: Any, as_read: Any) -> Any:
-    if name == AS_READ:
-        return as_read
-    if name == "":
-        return None
-    if name in list(dataset.texts):
-        return dataset.texts[name]
-    if name not in dataset.columns:
-        raise InputError(f"there is no column {shown(name)}")
-    x = dataset.x.reshape(dataset.graph.num_nodes, len(dataset.columns))
-    values = as_array(x[:, [dataset.columns.index(name)]]).astype(np.float64).ravel().tolist()
-    return np.array([None if value != value else repr(value).removesuffix(".0") for value in values], object)
-
-
 def with_roles(dataset: Dataset, roles: Any) -> Dataset:
     """`roles` may name a "label", a "split", and columns to do "without". A label or split is never a feature."""
     if not isinstance(roles, dict) or not isinstance(roles.get("without", []), list):
         raise InputError(f"the roles of the columns are not readable: {shown(roles)}")
-    if not roles:
-        return dataset
-    label, split = roles.get("label", AS_READ), roles.get("split", AS_READ)
-    taken = [label, split, *roles.get("without", [])]
-    kept = [i for i, name in enumerate(dataset.columns) if name not in taken]
-    x = dataset.x.reshape(dataset.graph.num_nodes, len(dataset.columns))[:, kept] if kept else None
-    return replace(
-        dataset,
-        x=x,
-        columns=[dataset.columns[i] for i in kept],
-        labels=_cells(dataset, label, dataset.labels),
-        split=_cells(dataset, split, dataset.split),
-        texts={name: cells for name, cells in dataset.texts.items() if name not in taken},
-    )
+    label, split = str(roles.get("label", AS_READ)), str(roles.get("split", AS_READ))
+    if label != AS_READ:
+        dataset = with_label_column(dataset, label) if label else replace(dataset, targets=())
+    if split != AS_READ:
+        dataset = with_split_column(dataset, split) if split else replace(dataset, parts=None)
+    return without(dataset, [str(name) for name in roles["without"]]) if roles.get("without") else dataset

@@ -14,7 +14,7 @@ from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
 from hoplens.errors import InputError
 from hoplens.explorer.version import Version
-from hoplens.graph.convert import entries
+from hoplens.graph.graph import edges_of
 from hoplens.io.write import Columns, value_blocks, write_table
 
 _MOST_CELLS = 50_000_000
@@ -39,11 +39,9 @@ def values_table(version: Version, rule: Rule, k: int) -> bytes:
 
 
 def edge_table(version: Version) -> bytes:
-    graph = version.graph
-    sources, targets, weights = entries(graph.csr)
-    once = (sources <= targets) | graph.directed
-    columns = {"source": graph.ids[sources[once]], "target": graph.ids[targets[once]]}
-    columns |= {"weight": weights[once]} if graph.weighted else {}
+    ids, edges = version.graph.ids, edges_of(version.graph)
+    columns = {"source": ids[edges.sources], "target": ids[edges.targets]}
+    columns |= {} if edges.weights is None else {"weight": edges.weights}
     return _csv(list(columns), [list(columns.values())])
 
 

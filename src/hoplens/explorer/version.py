@@ -3,35 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hoplens.data.labels import are_quantities
+from hoplens.data.dataset import Dataset, has_quantities
 from hoplens.data.matrix import as_array, is_sparse
 from hoplens.errors import InputError, shown
 from hoplens.explorer.edits import edited
 from hoplens.explorer.roles import with_roles
 from hoplens.explorer.subject import Subject
 from hoplens.runtime.lazy import cached_property
-from hoplens.text import distinct_names
+from hoplens.names import distinct_names
 
 MOST_CLASSES = 20
 NO_CLASS, OTHER_CLASS = 255, 254
 _FEW_COLUMNS = 8
 
 
-def _quantities(labels: list[Any]) -> NDArray[np.float64] | None:
+def _quantities(data: Dataset) -> NDArray[np.float64] | None:
     """The labels as numbers, if they are numbers and not classes."""
-    with suppress(TypeError, ValueError):
-        values = np.array([np.nan if label is None else float(label) for label in labels])
-        known = values[np.isfinite(values)]
-        if len(known) and not np.isinf(values).any() and are_quantities(np.unique(known), len(known)):
-            return values
-    return None
+    if not data.targets or not has_quantities(data):
+        return None
+    values = np.append(data.targets[0].numbers, np.nan)[data.targets[0].codes]
+    return None if np.isinf(values).any() or np.isnan(values).all() else values
 
 
 class Version:
@@ -42,7 +39,7 @@ class Version:
         self.graph = self.dataset.graph
         self.notes = [subject.respell(line) for line in subject.dataset.graph.report.lines()]
         labels = [] if self.dataset.labels is None else self.dataset.labels.tolist()
-        self._quantities = _quantities(labels)
+        self._quantities = _quantities(self.dataset)
         counts = Counter(str(label) for label in labels if label is not None and self._quantities is None)
         self.classes = sorted(name for name, _ in counts.most_common(MOST_CLASSES))
         places = {name: i for i, name in enumerate(self.classes)}

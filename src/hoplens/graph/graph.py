@@ -134,7 +134,8 @@ class Graph:
 
         Args:
             points: a row of coordinates for each point: an array; a table, whose ids are its column `id` or its
-                index; or an AnnData, of which obsm["X_pca"] is taken, or else X.
+                index, and whose `label` and `split` are left out; or an AnnData, of which obsm["X_pca"] is taken, or
+                else X.
             k: how many neighbours.
             radius: join all points within this distance instead.
             metric: "euclidean", "cosine" (1 - similarity), or "haversine": latitude and longitude in degrees, and km.
@@ -287,6 +288,28 @@ def build(edges: Edges, directed: bool) -> Graph:
     loops, distinct = int(np.count_nonzero(sources == targets)), len(csr.senders) // (1 if directed else 2)
     report = edges.report.built(len(edges.sources), len(sources), loops, distinct, csr.count_isolated(directed))
     return Graph(csr, edges.ids, bool(directed), report)
+
+
+def without_edges(ids: Ids, report: Report) -> Graph:
+    return Graph(Csr(np.zeros(len(ids) + 1, np.int64), np.empty(0, np.int32), None, None), ids, False, report)
+
+
+def reordered(graph: Graph, order: NDArray[Any]) -> Graph:
+    """The same graph, in which node i is the old node order[i]."""
+    csr, places = graph.csr, np.argsort(order).astype(np.int32)
+    moved = build_csr(graph.num_nodes, places[csr.senders], places[csr.receivers()], csr.weights, True)
+    own = None if csr.own is None else csr.own[order]
+    result, points = Graph(moved._replace(own=own), graph.ids[order], graph.directed, graph.report), points_of(graph)
+    if points is None or len(points.coordinates) != len(order):
+        return result
+    return with_points(result, points._replace(coordinates=points.coordinates[order], ids=result.ids))
+
+
+def edges_of(graph: Graph) -> Edges:
+    """Each edge once, and each weighted loop."""
+    sources, targets, weights = convert.entries(graph.csr)
+    once = (sources <= targets) | graph.directed
+    return Edges(graph.num_nodes, graph.ids, sources[once], targets[once], weights[once] if graph.weighted else None)
 
 
 def with_points(graph: Graph, points: Points) -> Graph:

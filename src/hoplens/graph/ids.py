@@ -5,7 +5,7 @@ Ids are an int64 array where all are integers, and otherwise an array of Python 
 
 from __future__ import annotations
 
-from collections import Counter
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -141,11 +141,42 @@ class Finder:
             found[order] = np.where(self._ascending[place] == wanted[order], self._order[place], -1)
 
 
+def first_repeat(ids: Ids) -> tuple[int, int] | None:
+    """The two places of the first id that occurs twice."""
+    if (len(set(ids.tolist())) if ids.dtype == object else len(distinct(ids))) == len(ids):
+        return None
+    seen: dict[Any, int] = {}
+    return next((seen[node], i) for i, node in enumerate(ids.tolist()) if seen.setdefault(node, i) != i)
+
+
 def require_distinct(ids: Ids, where: str) -> None:
-    """Raise if an id occurs twice."""
-    if (len(set(ids.tolist())) if ids.dtype == object else len(distinct(ids))) < len(ids):
-        twice = (value for value, count in Counter(ids.tolist()).items() if count > 1)
-        raise InputError(f"{where} holds an id more than once: {examples(twice)}")
+    if repeat := first_repeat(ids):
+        raise InputError(f"{where} holds an id more than once: {shown(ids[repeat[0]])}")
+
+
+def _whole_number(node: object) -> int | None:
+    """The integer that an id is, or is spelled as: one file's 7 is another's "7"."""
+    text = str(node)
+    return int(text) if len(text) < 19 and text.removeprefix("-").isdecimal() and text == str(int(text)) else None
+
+
+def ascending_order(ids: Ids) -> NDArray[np.intp]:
+    """An order that depends on the ids alone: the integers, then the others as text."""
+    if ids.dtype != object:
+        return ids.argsort()
+    keys = [(1, 0, str(node)) if (n := _whole_number(node)) is None else (0, n, "") for node in ids.tolist()]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
+
+
+def hashed(ids: Ids, seed: int) -> NDArray[np.uint64]:
+    """A random number for each node that depends on its id alone, and not on which other nodes there are."""
+    if ids.dtype == object:
+        found = (zlib.crc32(ascii(str(node)).encode()) if (n := _whole_number(node)) is None else n for node in ids)
+        ids = np.fromiter(found, np.int64, len(ids))
+    bits = ids.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)  # SplitMix64
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
 
 
 def joined(first: Ids, second: Ids) -> Ids:

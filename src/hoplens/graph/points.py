@@ -13,6 +13,7 @@ from hoplens.graph.convert import named_ids, on_cpu
 from hoplens.graph.edges import Edges
 from hoplens.graph.ids import Ids
 from hoplens.graph.report import Report
+from hoplens.names import find_column, is_id_name, latitude_first, reserved_columns
 from hoplens.runtime.resources import require_memory
 from hoplens.runtime.threads import thread_count
 
@@ -71,7 +72,8 @@ class Points(NamedTuple):
         return places - places[0], radius  # a search by dot products would lose digits to an offset
 
 
-def _coordinates_and_ids(points: Any) -> tuple[Any, Any]:
+def _coordinates_and_ids(points: Any, metric: Metric) -> tuple[Any, Any]:
+    """A table's columns have the roles that they would have in a file."""
     if hasattr(points, "obs_names"):
         return points.obsm.get("X_pca", points.X), points.obs_names.to_numpy(object)
     if not hasattr(points, "columns"):
@@ -79,9 +81,16 @@ def _coordinates_and_ids(points: Any) -> tuple[Any, Any]:
     import narwhals
 
     table = narwhals.from_native(points, eager_only=True)
-    if "id" in table.columns:
-        return table.drop("id").to_numpy(), table["id"].to_numpy()
-    return table.to_numpy(), points.index.to_numpy() if hasattr(points, "iloc") else None
+    names, id_at = table.columns, find_column(table.columns, "id")
+    has_key = bool(names) and table[names[0]].n_unique() == len(table)
+    if id_at is None and has_key and (is_id_name(names[0]) or table.schema[names[0]] == narwhals.String):
+        id_at = 0
+    roles = reserved_columns(names) | {id_at}
+    chosen = {str(name): name for i, name in enumerate(names) if i not in roles}
+    order = latitude_first(list(chosen)) if metric == "haversine" else list(chosen)
+    index = points.index.to_numpy() if hasattr(points, "iloc") else None
+    values = table.select(narwhals.col([chosen[name] for name in order])).to_numpy()
+    return values, index if id_at is None else table[names[id_at]].to_numpy()
 
 
 def checked_points(points: Any, nodes: Any, k: Any, radius: Any, metric: Any) -> Points:
@@ -89,7 +98,7 @@ def checked_points(points: Any, nodes: Any, k: Any, radius: Any, metric: Any) ->
         raise InputError(f"`metric=` must be one of {', '.join(METRICS)}; received {shown(metric)}")
     if radius is not None and not (isinstance(radius, Real) and 0 < float(radius) < np.inf):
         raise InputError(f"`radius=` must be a number above 0; received {shown(radius)}")
-    values, ids = _coordinates_and_ids(points)
+    values, ids = _coordinates_and_ids(points, metric)
     try:
         coordinates = np.array(values.toarray() if hasattr(values, "toarray") else on_cpu(values), np.float64)
     except (TypeError, ValueError):

@@ -44,7 +44,10 @@ def _on_disk(edges: File, options: ReadOptions, beside: Path) -> Iterator[Source
 def read_through_store(
     edges: File, store: Path, *, nodes: File | None = None, features: File | None = None, **options: Any
 ) -> Dataset:
-    """`read_unpadded` in little memory: the graph is built as a file at `store`, unless `edges` is one that serves."""
+    """Read in little memory, with .npy features left in their file.
+
+    The graph is built as a file at `store`, unless `edges` is one that serves.
+    """
     chosen, folder = ReadOptions.of(options), store.resolve().parent
     with ExitStack() as stack:
         source = stack.enter_context(_on_disk(edges, chosen, store))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.dataset import Dataset
+from hoplens.data.labels import target_of_values
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
 
@@ -18,7 +19,8 @@ ExampleName = Literal["six-nodes", "two-hubs", "karate", "path", "barbell", "gri
 
 def _dataset(edges: Any, values: Any, labels: Any = None) -> Dataset:
     graph = Graph.from_edges(list(edges), nodes=len(values))
-    return Dataset(graph, np.array(values, float), ["x"], None if labels is None else np.array(labels, object))
+    targets = () if labels is None else (target_of_values(np.array(labels, object), "label", str),)
+    return Dataset(graph, np.array(values, float), ["x"], targets=targets)
 
 
 def _karate() -> Dataset:

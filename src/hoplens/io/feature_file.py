@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hoplens.data.id_choice import is_id_name
+from hoplens.data.columns import side_by_side
 from hoplens.data.matrix import is_sparse, numbered_columns
 from hoplens.errors import InputError, shown
 from hoplens.io.formats import format_of
@@ -14,8 +14,9 @@ from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 from hoplens.io.tables.dialect import is_number
 from hoplens.io.tables.header import Expectation
-from hoplens.io.tables.node_table import Columns, as_matrix
+from hoplens.io.tables.node_table import WholeTable
 from hoplens.io.tables.table import Table
+from hoplens.names import is_id_name
 
 
 def read_features(source: Source, options: ReadOptions | None = None) -> tuple[Any, list[str]]:
@@ -28,7 +29,7 @@ def read_features(source: Source, options: ReadOptions | None = None) -> tuple[A
         ):
             table = kind.table(source, Expectation(1, header=True))
         table.notation.decimal = options.decimal or table.notation.decimal
-        return _table_of_numbers(table)
+        return table_of_numbers(table)
     if kind.matrix is None:
         raise InputError(f"{source.name} is {kind.name}, which holds a graph; `features=` takes a matrix of numbers")
     kind.require_memory(source)
@@ -40,10 +41,10 @@ def read_features(source: Source, options: ReadOptions | None = None) -> tuple[A
     return matrix.tocsr() if is_sparse(matrix) else matrix, numbered_columns(matrix)
 
 
-def _table_of_numbers(table: Table) -> tuple[Any, list[str]]:
+def table_of_numbers(table: Table) -> tuple[Any, list[str]]:
     """A table serves as a matrix only if no column could be ids: those would be taken for a feature."""
-    columns = Columns.of(table)
-    found = columns.features(range(len(table.names)), required=False)
+    columns = WholeTable.of(table)
+    found = [columns.numbers([i]) for i in range(len(table.names))]
     first = next(iter(found[0].values()), np.empty(0))
     has_keys = len(found) > 1 and not (first % 1).any() and len(np.unique(first)) == len(first)
     for i, name in enumerate(table.names):
@@ -55,4 +56,4 @@ def _table_of_numbers(table: Table) -> tuple[Any, list[str]]:
                 "which joins by id. `features=` takes numbers alone, in the order of the nodes"
             )
     features = [item for each in found for item in each.items()]
-    return as_matrix([values for _, values in features]), [name for name, _ in features]
+    return side_by_side([values for _, values in features]), [name for name, _ in features]

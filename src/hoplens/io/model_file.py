@@ -1,7 +1,7 @@
 """The model file. It is safetensors, so loading it runs no code.
 
 Its metadata has the format's `version`, a JSON `description`, and a SHA-256 `checksum` of the description and the
-arrays. Version 1 held only GCNs; from version 2 the description says what `kind` of model it is.
+arrays. `learn/stored.py` says what the description holds.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from hoplens.errors import InputError, shown
 from hoplens.io.output import checked_output, replacing
 
-FORMAT, VERSION = "hoplens-model", 2
+FORMAT, VERSION = "hoplens-model", 3
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -41,7 +41,7 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def write_model(path: str | PathLike[str], described: dict[str, Any], arrays: Arrays) -> None:
-    description = json.dumps(described, default=lambda value: value.item() if hasattr(value, "item") else str(value))
+    description = json.dumps(described, default=lambda value: value.item())
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     metadata = {
         "format": FORMAT,
@@ -53,8 +53,8 @@ def write_model(path: str | PathLike[str], described: dict[str, Any], arrays: Ar
         partial.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 
-def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Arrays]:
-    """The description and the arrays, as the current version has them."""
+def read_model(path: str | PathLike[str]) -> tuple[int, dict[str, Any], Arrays]:
+    """The file's version, its description and its arrays."""
     try:
         data = Path(path).read_bytes()  # safetensors would map the file
         arrays = safetensors.numpy.load(data)
@@ -65,12 +65,8 @@ def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Arrays]:
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     if metadata.get("format") != FORMAT:
         raise InputError(f"{path} is not a hoplens model")
-    if metadata.get("version") not in ("1", "2"):
+    if metadata.get("version") not in map(str, range(1, VERSION + 1)):
         raise InputError(f"{path} has the format version {shown(metadata.get('version'))}; a newer hoplens reads it")
     if metadata.get("checksum") != _checksum(metadata.get("description", ""), arrays):
         raise InputError(f"{path} is damaged: its checksum does not match")
-    described = json.loads(metadata["description"])
-    if metadata["version"] == "1":
-        described |= {"kind": "gcn", "schema": [described.pop("columns"), len(arrays["shift"]), {}]}
-        arrays["fill"] = arrays["shift"]
-    return described, arrays
+    return int(metadata["version"]), json.loads(metadata["description"]), arrays

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
+from hoplens.data.columns import KINDS, Kind
 from hoplens.data.labels import Task, check_task
 from hoplens.errors import InputError, examples, shown
 from hoplens.graph.points import Metric
 
 SHAPES = ("edges", "matrix", "lists", "points")
 POINT_OPTIONS = ("knn", "radius", "coordinates", "metric")
-NODE_OPTIONS = frozenset({"id", "columns", "label", "split", "unlabelled"})  # for any table of nodes
+NODE_OPTIONS = frozenset({"id", "columns", "label", "split", "unlabelled", "types"})  # for any table of nodes
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -44,7 +45,8 @@ class ReadKeywords(TypedDict, total=False):
         sheet: the xlsx sheet of the edge list.
         nodes_sheet: that of the node table.
         key: which matrix to read, of a file that holds several.
-        keep_text: text columns will be used too, so `columns` may name them.
+        types: the types of some columns, in place of what their cells show: {"zip": "category"}, or "zip=category".
+        keep_text: text columns are features too. That is the default of `read_dataset`, but not of `read`.
     """
 
     directed: bool
@@ -72,6 +74,7 @@ class ReadKeywords(TypedDict, total=False):
     sheet: str | None
     nodes_sheet: str | None
     key: str | None
+    types: str | Mapping[str, Kind] | None
     keep_text: bool
 
 
@@ -104,6 +107,7 @@ class ReadOptions:
     sheet: str | None = None
     nodes_sheet: str | None = None
     key: str | None = None
+    types: str | Mapping[str, Kind] | None = None
     keep_text: bool = False
 
     def __post_init__(self) -> None:
@@ -127,6 +131,14 @@ class ReadOptions:
         if unknown := keywords.keys() - {option.name for option in fields(ReadOptions)}:
             raise TypeError(f"unexpected keyword arguments: {examples(sorted(unknown))}")
         return ReadOptions(**keywords)
+
+    def kinds(self) -> dict[str, Kind]:
+        """The types that the user gives to columns."""
+        pairs = (item.rpartition("=")[::2] for item in listed(self.types) or ())
+        given: Mapping[str, Any] = self.types if isinstance(self.types, Mapping) else dict(pairs)
+        if unknown := [kind for kind in given.values() if kind not in KINDS]:
+            raise InputError(f"`types=` takes COLUMN=TYPE, with one of {', '.join(KINDS)}; received {examples(unknown)}")
+        return dict(given)
 
     def given(self) -> list[str]:
         """The options that differ from their defaults."""

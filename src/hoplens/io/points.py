@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from hoplens.data.arrow import from_numpy
-from hoplens.data.id_choice import is_id_name
-from hoplens.data.join import find_column
+from hoplens.data.columns import side_by_side
 from hoplens.data.matrix import as_array, numbered_columns
 from hoplens.errors import InputError, examples
 from hoplens.graph.points import Points, checked_points
 from hoplens.io.edge_source import Contents
 from hoplens.io.options import ReadOptions, listed
-from hoplens.io.tables.node_table import Columns, as_matrix
+from hoplens.io.tables.node_table import WholeTable
 from hoplens.io.tables.table import Table
+from hoplens.names import is_id_name, latitude_first, reserved_columns
 
 _NEIGHBOURS = 15
 
@@ -41,7 +41,7 @@ def matrix_points(matrix: Any, options: ReadOptions) -> Contents:
     return _contents(option_points(x, None, options), None, x, numbered_columns(x), ())
 
 
-def _id_column(columns: Columns, options: ReadOptions, coordinates: Sequence[int]) -> int | None:
+def _id_column(columns: WholeTable, options: ReadOptions, coordinates: Sequence[int]) -> int | None:
     """`id`; else a pandas index, or a first column that is named as ids are or holds distinct words."""
     table = columns.table
     found = table.optional_column(options.id, "id")
@@ -51,7 +51,7 @@ def _id_column(columns: Columns, options: ReadOptions, coordinates: Sequence[int
         return None
     if not table.names[0] or is_id_name(table.names[0]):
         return 0
-    (numbers,) = columns.features([0], required=False)
+    numbers = columns.numbers([0])
     if not numbers:
         return 0
     if not coordinates and len(columns.arrays[0]) > 3 and not any((values % 1).any() for values in numbers.values()):
@@ -61,24 +61,20 @@ def _id_column(columns: Columns, options: ReadOptions, coordinates: Sequence[int
 
 def table_points(table: Table, options: ReadOptions) -> Contents:
     """The coordinates are the named columns, or all those of numbers. The table is the node table too."""
-    columns = Columns.of(table)
+    columns = WholeTable.of(table)
     named = [table.column(name, "coordinates") for name in listed(options.coordinates) or ()]
     id_at = _id_column(columns, options, named)
     names, arrays = list(table.names), list(columns.arrays)
-    roles = {id_at, find_column(names, "label"), find_column(names, "split")}
+    roles = {id_at, *reserved_columns(names)}
     roles |= {table.optional_column(options.label, "label"), table.optional_column(options.split, "split")}
     others = [i for i, name in enumerate(names) if name and i not in roles and i not in named]
-    found = {
-        name: values
-        for each in columns.features(named or others, required=bool(named))
-        for name, values in each.items()
-    }
+    found = columns.numbers(named or others, required=bool(named))
     if not found:
         raise InputError(
             f"{table.name} has no column of numbers to serve as coordinates; received {examples(names, 8)}"
         )
-    if options.metric == "haversine" and len(found) == 2 and next(iter(found)).casefold().startswith(("lon", "lng")):
-        found = dict(reversed(found.items()))
+    if options.metric == "haversine":
+        found = {name: found[name] for name in latitude_first(list(found))}
     notes = [f"{table.name}: took {examples(found, 6)} for the coordinates (`coordinates=` picks others)"]
     if id_at is None:
         notes.append(f"{table.name}: the points have no ids, so they were numbered from 0 (`id=` names a column)")
@@ -88,8 +84,8 @@ def table_points(table: Table, options: ReadOptions) -> Contents:
         names[id_at] = "id"
     ids = None if id_at is None else columns.ids_in(id_at)
     # Where the points carry other values, those are the features, unless `columns` asks for the coordinates.
-    has_values = bool(named) and options.columns is None and any(columns.features(others, required=False))
+    has_values = bool(named) and options.columns is None and bool(columns.read(others, options.kinds(), options.keep_text)[1])
     kept = [i for i in range(len(names)) if not (has_values and i in named)]
     nodes = Table.of(table.name, [names[i] for i in kept], [arrays[i] for i in kept], "point")
     nodes.notation = table.notation
-    return _contents(option_points(as_matrix(list(found.values())), ids, options), nodes, None, None, notes)
+    return _contents(option_points(side_by_side(list(found.values())), ids, options), nodes, None, None, notes)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from hoplens.data.dataset import Dataset
 from hoplens.graph.graph import Graph
-from hoplens.io.inputs import File, read_inputs
+from hoplens.io.inputs import Given, read_inputs
 from hoplens.io.options import NODE_OPTIONS, ReadKeywords, ReadOptions
 from hoplens.text import lists_keywords
 
 
 @lists_keywords(ReadKeywords)
-def read_graph(edges: File, **options: Unpack[ReadKeywords]) -> Graph:
+def read_graph(edges: Given, **options: Unpack[ReadKeywords]) -> Graph:
     """Read a graph alone.
 
     Args:
@@ -29,7 +30,7 @@ def read_graph(edges: File, **options: Unpack[ReadKeywords]) -> Graph:
 
 @lists_keywords(ReadKeywords)
 def read(
-    edges: File, *, nodes: File | None = None, features: File | None = None, **options: Unpack[ReadKeywords]
+    edges: Given, *, nodes: Given = None, features: Given = None, **options: Unpack[ReadKeywords]
 ) -> tuple[Graph, Any]:
     """Read a graph and its features. `read_dataset` also gives the columns' names, the labels and the split.
 
@@ -42,28 +43,27 @@ def read(
     Returns:
         The graph, and a matrix whose row i belongs to `graph.ids[i]`, or None if there are no features.
     """
-    dataset = read_dataset(edges, nodes=nodes, features=features, **options)
+    dataset = _read(edges, nodes, features, options)
     return dataset.graph, dataset.x
 
 
 @lists_keywords(ReadKeywords)
-def read_dataset(
-    edges: File, *, nodes: File | None = None, features: File | None = None, **options: Unpack[ReadKeywords]
-) -> Dataset:
+def read_dataset(edges: Given, nodes: Given = None, features: Given = None, **options: Unpack[ReadKeywords]) -> Dataset:
     """Read a graph with its features, labels and split. `graph.report` says what was merged or assumed.
 
+    Each source is a path, or a table or an array in memory; the same cells give the same data set.
+
     Args:
-        edges: an edge list, a matrix or a graph file; "-" is standard input.
+        edges: an edge list, a matrix, a graph file or a Graph; "-" is standard input.
         nodes: a table with a row for each node, joined by id.
-        features: a matrix, such as .npy or sparse .npz, whose rows follow the table's.
+        features: a matrix, dense or sparse, whose rows follow the table's.
         options: any of `ReadKeywords`.
 
     Returns:
-        The data set.
+        The data set, with its nodes in the order of the table.
     """
-    return read_unpadded(edges, nodes=nodes, features=features, **options).padded()
+    return _read(edges, nodes, features, {"keep_text": True, **options})
 
 
-def read_unpadded(edges: File, *, nodes: File | None = None, features: File | None = None, **options: Any) -> Dataset:
-    """As `read_dataset`, but .npy features stay in their file, with no rows for the nodes that only the edges name."""
-    return read_inputs(edges, nodes, features, ReadOptions.of(options)).in_memory()
+def _read(edges: Given, nodes: Given, features: Given, options: Mapping[str, object]) -> Dataset:
+    return read_inputs(edges, nodes, features, ReadOptions.of(options)).in_memory().padded()

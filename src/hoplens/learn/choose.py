@@ -10,21 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.analysis.denoise import GCV, NoChoice, denoising_errors
-from hoplens.data.by_node import ByNode
-from hoplens.data.containers import unpacked
-from hoplens.data.features import features_of, optional_features
+from hoplens.data.align import as_dataset
+from hoplens.data.dataset import Dataset
+from hoplens.data.features import features_of
 from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
-from hoplens.data.matrix import Features
-from hoplens.data.schema import Schema
-from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.engine.aggregates import AggregateName
 from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number
 from hoplens.learn.probe import Probe, smoothed
 from hoplens.learn.verdict import Verdict, judge
-from hoplens.learn.view import View
+from hoplens.learn.problem import posed
+from hoplens.learn.scores import guess_score
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,7 +100,7 @@ class Choice:
 
 
 def choose_rounds(
-    graph: GraphLike,
+    graph: Dataset | GraphLike,
     x: Any = None,
     labels: Any = None,
     split: Any = None,
@@ -128,7 +126,7 @@ def choose_rounds(
     1
 
     Args:
-        graph: the graph, a PyG `Data` or an `AnnData`.
+        graph: a `Dataset`; or the graph, a PyG `Data` or an `AnnData`.
         x: the features. With labels they may hold text and gaps, or be None.
         labels: classes or numbers, as for `fit`.
         split: the training, validation and test nodes, as for `fit`.
@@ -145,11 +143,9 @@ def choose_rounds(
         The choice, with `.graph_helps`, `.hops`, `.rounds` and the scores behind them.
     """
     rule, rounds = checked_rule(aggregate, restart, include_self, keep_known), whole_number(rounds, "rounds")
-    graph, x = unpacked(graph, x)
-    if labels is not None:
-        features = optional_features(graph, x, own_columns(labels, split))
-        known = supervision(ByNode(features, x), labels, split, task=task, seed=seed)
-        return _by_labels(features, rule, rounds, known, seed, progress)
+    if labels is not None or (isinstance(graph, Dataset) and graph.targets):
+        return _by_labels(as_dataset(graph, x, labels, split, task), rule, rounds, seed, progress)
+    graph, x = (graph.graph, as_dataset(graph, x).features()) if isinstance(graph, Dataset) else (graph, x)
     features = features_of(graph, x, form="sparse")
     if 0 in features.values.shape:
         raise InputError(f"there is nothing to choose from in features of shape {features.values.shape}")
@@ -170,34 +166,30 @@ def can_cross_validate(rule: Rule, rounds: int) -> bool:
     return rule.aggregate.has_closed_limit and rule.start_share < 1 and rounds > 0
 
 
-def _by_labels(
-    features: Features, rule: Rule, rounds: int, labels: Supervision, seed: int, progress: Progress | None
-) -> Choice:
-    schema, text_notes = Schema.of(features)
-    view = View(features, schema, None, seed)
-    verdict, notes = judge(view, labels), (*labels.notes, *text_notes)
-    if not schema.width:
-        return Choice(None, np.full(rounds + 1, np.nan), labels.metric, notes, verdict=verdict)
-    steps = smoothed(features, view, rule, rounds, len(labels.train), progress)
+def _by_labels(data: Dataset, rule: Rule, rounds: int, seed: int, progress: Progress | None) -> Choice:
+    problem, split = posed(data, seed)
+    view, metric, verdict, notes = problem.view, problem.metric, judge(problem), tuple(split.notes)
+    if not view.schema.width:
+        return Choice(None, np.full(rounds + 1, np.nan), metric.name, notes, verdict=verdict)
+    steps = smoothed(view, rule, rounds, len(split.train.rows), progress)
     start = next(steps)
-    probe = Probe(labels, start, keeps_scale=start.shape[1] != schema.width)
-    scores, tests = np.array([probe.scores(h) for h in chain([start], steps)]).T
+    probe = Probe(split, metric, start, keeps_scale=start.shape[1] != view.schema.width)
+    scores, errors, tests = np.array([probe.scores(h) for h in chain([start], steps)]).T
     # The best of many tries is partly luck. So take the fewest rounds that come within half a standard error
     # of it, and none unless it beats round 0 by a whole one.
-    top = scores.max()
-    error = (max(top, 0.01) * max(1 - top, 0) / len(labels.validation)) ** 0.5
+    top, error = scores.max(), errors[scores.argmax()]
     best = 0 if scores[0] >= top - error else int(np.argmax(scores >= top - error / 2))
     if scores[best] < top:
         notes += (f"round {scores.argmax()} scored {top:.3f} on validation, which is too close to tell apart",)
-    if not len(labels.test):
-        return Choice(best, scores, labels.metric, (*notes, "there are no labelled test nodes"), verdict=verdict)
+    if not len(split.test.rows):
+        return Choice(best, scores, metric.name, (*notes, "there are no labelled test nodes"), verdict=verdict)
     return Choice(
         rounds=best,
         scores=scores,
-        metric=labels.metric,
+        metric=metric.name,
         notes=notes,
         test_score=float(tests[best]),
         no_graph_score=float(tests[0]),
-        guess_score=labels.guess_score(labels.test),
+        guess_score=guess_score(metric, split.train, split.test),
         verdict=verdict,
     )

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from hoplens.data.align import as_dataset
+from hoplens.data.dataset import Dataset
+from hoplens.data.forms import GraphLike
 from hoplens.errors import InputError, counted
-from hoplens.graph.graph import Graph
-from hoplens.nn.model import Model
+from hoplens.learn.model import Model
 from hoplens.learn.gcn import fit
 from hoplens.nn.watch import watch
 from hoplens.text import table
@@ -73,10 +75,10 @@ class Depths:
         return "\n".join(self.summary())
 
 
-def _run(model: Model, graph: Graph, x: Any) -> DepthRun:
+def _run(model: Model, data: Dataset) -> DepthRun:
     network = model.network
     last_hidden = network.convs[-1:] if network.last is not None else network.convs[-2:][:1]
-    inputs, graph = model.inputs(graph, x)
+    inputs, graph = model.inputs(data)
     seen = watch(network, graph, inputs, graph, layers=last_hidden or [network.last or network]).rows[-1]
     return DepthRun(
         layers=model.settings.layers,
@@ -89,12 +91,12 @@ def _run(model: Model, graph: Graph, x: Any) -> DepthRun:
 
 
 def compare_depths(
-    graph: Graph, x: Any, labels: Any, split: Any = None, *, layers: Sequence[int] | None = (2, 4, 8), **options: Any
+    graph: Dataset | GraphLike, x: Any = None, labels: Any = None, split: Any = None, *, layers: Sequence[int] | None = (2, 4, 8), **options: Any
 ) -> Depths:
     """Train a GCN of each depth, and keep the one that validates best.
 
     Args:
-        graph: the graph.
+        graph: a `Dataset`, or the graph.
         x: the features, as for `hoplens.nn.fit`.
         labels: classes or numbers, likewise.
         split: the training, validation and test nodes, likewise.
@@ -107,5 +109,6 @@ def compare_depths(
     if layers is not None and not len(layers):
         raise InputError("`layers=` must name a depth")
     runs: list[dict[str, Any]] = [{}] if layers is None else [{"layers": depth} for depth in sorted(set(layers))]
-    models = [fit(graph, x, labels, split, **options, **run) for run in runs]
-    return Depths(max(models, key=lambda model: model.validation_score), [_run(model, graph, x) for model in models])
+    data = as_dataset(graph, x, labels, split, options.pop("task", None), options.pop("columns", None))
+    models = [fit(data, **options, **run) for run in runs]
+    return Depths(max(models, key=lambda model: model.validation_score), [_run(model, data) for model in models])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +21,78 @@ _MOST_PLAIN = 512  # of more dense columns, the principal components stand in
 _SKEWED = 2.0
 _SAMPLE_ROWS = 30_000
 _MOST_DEVIATIONS = 12.0
+_FAR_OFF = 50  # a spread so many times that of the distinct values' core comes from a code such as -999999999
+_MOST_COUNT = 20  # a column whose values are mostly larger, or fractions, holds amounts
+_FEW_AMOUNTS = 0.2  # of the words; if more are amounts, all are weighted words
+Vector = NDArray[np.float64]
+
+
+class Scaler(NamedTuple):
+    """The one scaler. A column is centred on its median, bent by asinh if it is skewed, and standardised."""
+
+    median: Vector
+    knee: Vector  # where asinh bends; 0 for a column that is not skewed
+    mean: Vector
+    spread: Vector
+    limit: float = _MOST_DEVIATIONS
+
+    @staticmethod
+    def of(sample: Matrix) -> Scaler:
+        values = sample.astype(np.float64)
+        values[:, np.isnan(values).all(axis=0)] = 0
+        low, median, high = np.nanquantile(values, (0.1, 0.5, 0.9), axis=0).reshape(3, -1)
+        mean, spread = _moments(values)
+        is_skewed = np.abs(np.nanmean(((values - mean) / spread) ** 3, axis=0)) > _SKEWED
+        knee = np.where(is_skewed, np.minimum(median - low, high - median), 0)
+        for i, column in enumerate(values.T):
+            distinct = np.unique(column[column == column])
+            lower, middle, upper = distinct[(len(distinct) - 1) * np.array([2, 4, 7]) // 8]
+            if 0 < (core := min(middle - lower, upper - middle) or upper - middle) < spread[i] / _FAR_OFF:
+                median[i], knee[i] = middle, core
+        values = _unskewed(values - median, knee)
+        is_binary = ((np.abs(values) == 1) | (values == 0) | np.isnan(values)).all(axis=0)
+        mean, spread = _moments(values)
+        return Scaler(median, knee, mean, np.where(is_binary, 0.5, spread))  # a rare indicator stays small
+
+    @staticmethod
+    def dividing(by: Vector) -> Scaler:
+        """One that keeps zeros, so that a sparse matrix stays so."""
+        zeros = np.zeros(len(by))
+        return Scaler(zeros, zeros, zeros, _positive(by.astype(np.float64)), np.inf)
+
+    @property
+    def keeps_zeros(self) -> bool:
+        return not (self.median.any() or self.knee.any() or self.mean.any())
+
+    def scaled(self, x: Any, columns: NDArray[np.int64] | None = None) -> Matrix:
+        """Some columns of a dense or sparse matrix, scaled, with their gaps."""
+        out = empty((x.shape[0], len(self.mean)), np.float32)
+
+        def scale(part: slice) -> None:
+            values = as_array(x[part] if len(self.mean) == x.shape[1] else x[part][:, columns])
+            values = (_unskewed(values - self.median, self.knee) - self.mean) / self.spread
+            out[part] = values.clip(-self.limit, self.limit, out=values)
+
+        if len(self.mean):
+            parallel_map(scale, spans(len(out), max((1 << 17) // len(self.mean), 1)))
+        return out
+
+    def arrays(self) -> Arrays:
+        """As a model file holds it."""
+        limit = np.array(self.limit)
+        return {"median": self.median, "knee": self.knee, "mean": self.mean, "spread": self.spread, "limit": limit}
+
+    @staticmethod
+    def from_arrays(arrays: Arrays) -> Scaler:
+        return Scaler(arrays["median"], arrays["knee"], arrays["mean"], arrays["spread"], float(arrays["limit"]))
 
 
 @dataclass
 class Encoding:
-    """Plain columns are standardised, the skewed ones through asinh. Words get TF-IDF. Wide parts get components."""
+    """Plain columns are scaled. Words get TF-IDF. Wide parts get components."""
 
     plain: NDArray[np.int64]  # the places of the plain columns
-    median: NDArray[np.float64]
-    knee: NDArray[np.float64]  # where asinh bends; 0 for a column that is not skewed
-    mean: NDArray[np.float64]
-    spread: NDArray[np.float64]
+    scaler: Scaler
     with_gaps: NDArray[np.int64]  # the plain columns that had gaps in training
     words: NDArray[np.int64]  # the places of the columns of words
     rarity: NDArray[np.float32]  # their inverse document frequency
@@ -39,30 +101,15 @@ class Encoding:
 
     @staticmethod
     def of(x: Any, seed: int) -> Encoding:
-        rng, count = np.random.default_rng(seed), x.shape[0]
-        sample = x if count <= _SAMPLE_ROWS else x[np.sort(rng.choice(count, _SAMPLE_ROWS, replace=False))]
-        used = np.bincount(sample.indices, sample.data != 0, x.shape[1]) if is_sparse(x) else (sample != 0).sum(axis=0)
+        sample = sample_of(x, seed)
+        used = _count(sample, lambda values: values != 0)
         is_word = _are_words(sample, used)
         plain, words = np.flatnonzero(~is_word), np.flatnonzero(is_word)
-        values = as_array(sample[:, plain]).astype(np.float64)
-        has_gaps, nothing = np.isnan(values).any(axis=0), np.empty((0, 0), np.float32)
-        values[:, np.isnan(values).all(axis=0)] = 0
-        low, median, high = np.nanquantile(values, (0.1, 0.5, 0.9), axis=0).reshape(3, -1)
-        values -= median
-        deviations = (values - np.nanmean(values, axis=0)) / _positive(np.nanstd(values, axis=0))
-        is_skewed = (
-            (np.abs(np.nanmean(deviations**2 * deviations, axis=0)) > _SKEWED) & (low < median) & (median < high)
-        )
-        knee = np.where(is_skewed, np.minimum(median - low, high - median), 0)
-        values = _unskewed(values, knee)
-        is_binary = ((np.abs(values) == 1) | (values == 0) | np.isnan(values)).all(axis=0)
+        values, nothing = as_array(sample[:, plain]), np.empty((0, 0), np.float32)
         encoding = Encoding(
             plain=plain,
-            median=median,
-            knee=knee,
-            mean=np.nanmean(values, axis=0),
-            spread=np.where(is_binary, 0.5, _positive(np.nanstd(values, axis=0))),  # a rare indicator stays small
-            with_gaps=np.flatnonzero(has_gaps),
+            scaler=Scaler.of(values),
+            with_gaps=np.flatnonzero(np.isnan(values).any(axis=0)),
             words=words,
             rarity=(np.log((1 + sample.shape[0]) / (1 + used[words])) + 1).astype(np.float32),
             word_basis=nothing,
@@ -74,18 +121,13 @@ class Encoding:
             encoding.plain_basis = _basis(np.nan_to_num(encoding.plain_values(sample)), seed)
         return encoding
 
+    @property
+    def plain_width(self) -> int:
+        """How many columns stand for the plain ones and their gaps, before any components."""
+        return 0 if self.plain_basis.size else len(self.plain) + len(self.with_gaps)
+
     def plain_values(self, x: Any) -> Matrix:
-        """The plain columns, standardised, with their gaps."""
-        out = empty((x.shape[0], len(self.plain)), np.float32)
-
-        def scale(part: slice) -> None:
-            values = as_array(x[part] if len(self.plain) == x.shape[1] else x[part][:, self.plain])
-            values = (_unskewed(values - self.median, self.knee) - self.mean) / self.spread
-            out[part] = values.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=values)
-
-        if len(self.plain):
-            parallel_map(scale, spans(len(out), (1 << 17) // len(self.plain)))
-        return out
+        return self.scaler.scaled(x, self.plain)
 
     def word_values(self, x: Any) -> Any:
         """The words as a sparse TF-IDF matrix with rows of length 1."""
@@ -96,8 +138,23 @@ class Encoding:
         counts.data /= np.repeat(_positive(lengths), np.diff(counts.indptr))
         return counts
 
-    def arrays(self) -> Arrays:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+def sample_of(x: Any, seed: int) -> Any:
+    """Enough rows to settle an encoding."""
+    rng, count = np.random.default_rng(seed), x.shape[0]
+    return x if count <= _SAMPLE_ROWS else x[np.sort(rng.choice(count, _SAMPLE_ROWS, replace=False))]
+
+
+def _count(x: Any, test: Callable[[Any], Any]) -> NDArray[Any]:
+    """How many values of each column pass a test that 0 fails."""
+    return np.bincount(x.indices, test(x.data), x.shape[1]) if is_sparse(x) else test(x).sum(axis=0)
+
+
+def _moments(values: Matrix) -> tuple[Vector, Vector]:
+    """Each column's mean and spread, for values whose squares would overflow or vanish too."""
+    unit = _positive(np.nanmax(np.abs(values), axis=0, initial=0))
+    values = values / unit
+    return np.nanmean(values, axis=0) * unit, _positive(np.nanstd(values, axis=0) * unit)
 
 
 def _positive(values: NDArray[Any]) -> NDArray[Any]:
@@ -111,13 +168,17 @@ def _unskewed(values: Matrix, knee: NDArray[np.float64]) -> Matrix:
 
 
 def _are_words(sample: Any, used: NDArray[Any]) -> NDArray[np.bool_]:
-    """Columns that are mostly zero, if they are many; and with them any other counts that are often zero."""
+    """Columns that are mostly zero, if they are many; and with them any other counts that are often zero.
+
+    A few columns of amounts among counts are no words.
+    """
     is_word = used < sample.shape[0] / 2
     if is_word.sum() < _LEAST_WORDS:
         return np.zeros_like(is_word)
     others = as_array(sample[:, np.flatnonzero(~is_word)])
     is_word[~is_word] = ((others >= 0) & (others % 1 == 0)).all(axis=0) & ((others == 0).mean(axis=0) > 0.05)
-    return is_word
+    is_amount = is_word & (_count(sample, lambda values: (np.abs(values) > _MOST_COUNT) | (values % 1 > 0)) > used / 2)
+    return is_word & ~is_amount if is_amount.sum() <= _FEW_AMOUNTS * is_word.sum() else is_word
 
 
 def _basis(values: Any, seed: int) -> Matrix:

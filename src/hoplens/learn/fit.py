@@ -8,29 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from hoplens.data.by_node import ByNode
-from hoplens.data.containers import unpacked
-from hoplens.data.features import optional_features
+from hoplens.data.align import as_dataset
+from hoplens.data.dataset import Dataset, target_of
 from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
-from hoplens.data.prediction import Prediction
-from hoplens.data.schema import Schema, with_names
-from hoplens.data.supervision import Supervision, own_columns, supervision
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
-from hoplens.learn.label_columns import KnownLabels
+from hoplens.learn.candidates.table import candidates_for
 from hoplens.learn.model import Entry, Member, Model
-from hoplens.learn.problem import Deadline, Problem, Scale
+from hoplens.learn.problem import Deadline, Problem, posed
+from hoplens.learn.scores import guess_score, standard_error
+from hoplens.learn.split import Split
 from hoplens.learn.trials import Trials
-from hoplens.learn.view import View
 
 _SMALL_VALIDATION = 100
 
 
 def fit(
-    graph: GraphLike,
-    x: Any,
-    labels: Any,
+    graph: Dataset | GraphLike,
+    x: Any = None,
+    labels: Any = None,
     split: Any = None,
     task: Task | None = None,
     seed: int = 0,
@@ -53,10 +50,10 @@ def fit(
     ['left', 'right']
 
     Args:
-        graph: the graph, a PyG `Data` or an `AnnData`.
+        graph: a `Dataset`, which holds the next three too; or the graph, a PyG `Data` or an `AnnData`.
         x: an array, a sparse matrix, or a table with numbers, text and gaps; or None.
-        labels: classes or numbers, with None or NaN for an unlabelled node: a vector that follows the rows of x, or
-            a dict or pandas Series by id. A column of x that has the name of the labels is no feature.
+        labels: classes or numbers, with None or NaN for an unlabelled node: the name of a column of x, a vector that
+            follows its rows, or a dict or pandas Series by id. A column that has the name of the labels is no feature.
         split: "train", "val", "test" or nothing for each node, in the same forms; or a dict from those three words
             to masks or lists of ids. The default is a seeded 60/20/20 split within each class.
         task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
@@ -73,71 +70,75 @@ def fit(
     if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) > 0):
         raise InputError(f"`time_limit=` must be a number of seconds above 0; received {shown(time_limit)}")
     if device != "cpu":
-        from hoplens.nn.inputs import checked_device
+        from hoplens.learn.training import checked_device
 
         checked_device(device)
     clock = Deadline() if time_limit is None else Deadline(0.95 * float(time_limit))
-    graph, x = unpacked(graph, x)
-    features = with_names(optional_features(graph, x, own_columns(labels, split)), columns)
-    given = supervision(ByNode(features, x), labels, split, task=task, seed=seed)
-    (schema, notes), scale = Schema.of(features), Scale.of(given)
-    view = View(features, schema, None, seed, device)
-    problem = Problem.of(view, given, scale)
-
+    problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, device)
+    if (count := len(parts.validation.rows)) < _SMALL_VALIDATION:
+        parts.notes.append(f"with only {count} validation nodes, the order of the leaderboard is largely chance")
     trials = Trials(problem, clock, progress)
-    trials.try_all()
-    weights, without_labels, no_graph = trials.blend(), trials.blend(with_labels=False), trials.best_without_graph()
+    trials.try_all(candidates_for(problem))
+    return model_of(trials, problem, parts, trials.blend(), trials.blend(with_labels=False), refit)
+
+
+def model_of(
+    trials: Trials,
+    problem: Problem,
+    split: Split,
+    weights: dict[str, float],
+    without_labels: dict[str, float],
+    refit: bool,
+) -> Model:
+    """The model that blends some of the trials, with its predictions and its scores."""
+    view, no_graph = problem.view, trials.best_without_graph()
     known, names = problem.train, [*weights, no_graph, *without_labels]
     if refit:
-        known = scale.known(given.targets, np.union1d(given.train, given.validation), given.classes)
+        known = problem.scale.scaled(split.train.joined(split.validation))
         trials.refit(names, known)
 
-    def validated(outputs: Any) -> float:
-        return given.score(scale.restored(outputs), problem.validation.rows)
+    def validated(blend: dict[str, float]) -> float:
+        return problem.score(sum(weight * trials.done[name].outputs for name, weight in blend.items()))
 
     leaderboard = [
         Entry(
             name=name,
             hops=trial.candidate.hops,
-            validation_score=validated(trial.outputs),
+            validation_score=validated({name: 1}),
             seconds=trial.seconds,
             weight=weights.get(name, 0.0),
         )
         for name, trial in trials.done.items()
     ]
-    if len(given.validation) < _SMALL_VALIDATION:
-        notes.append(
-            f"with only {len(given.validation)} validation nodes, the order of the leaderboard is largely chance"
-        )
     model = Model(
         leaderboard=sorted(leaderboard, key=lambda entry: -entry["validation_score"]),
-        metric=given.metric,
-        validation_score=validated(sum(weight * trials.done[name].outputs for name, weight in weights.items())),
-        classes=given.classes,
+        metric=problem.metric.name,
+        validation_score=validated(weights),
+        validation_score_without_labels=validated(without_labels),
+        no_graph_validation_score=validated({no_graph: 1}),
+        classes=known.classes,
+        label=target_of(view.data).name,
         was_cut=trials.was_cut,
-        notes=[*given.notes, *notes, *trials.notes()],
+        notes=[*split.notes, *trials.notes()],
         directed=view.graph.directed,
         weighted=view.graph.weighted,
         refitted=refit,
-        seed=seed,
-        schema=schema,
-        encoding=view.encoding,
-        scale=scale,
+        seed=view.seed,
+        device=view.device,
+        schema=view.schema,
+        encoding=view.given_encoding,
+        scale=problem.scale,
         members={name: Member(trials.done[name].candidate.learner, trials.done[name].learned) for name in names},
         weights=weights,
         weights_without_labels=without_labels,
     )
-    _predict_and_test(model, view, known, given, no_graph)
+    # The only step that reads the test labels.
+    outputs, test = model.blended(weights, view, known, np.arange(view.graph.num_nodes)), split.test
+    model.prediction = model.prediction_of(view.data, outputs, known)
+    if len(test.rows):
+        outputs, metric = outputs[test.rows], problem.metric
+        model.test_score = metric.score(outputs, test)
+        model.test_error = standard_error(metric.influence(outputs, test))
+        model.no_graph_score = metric.score(model.blended({no_graph: 1}, view, None, test.rows), test)
+        model.guess_score = guess_score(metric, split.train, test)
     return model
-
-
-def _predict_and_test(model: Model, view: View, known: KnownLabels, given: Supervision, no_graph: str) -> None:
-    """The only step that reads the test labels."""
-    outputs, test = model.blended(model.weights, view, known, np.arange(view.graph.num_nodes)), given.test
-    model.prediction = Prediction.of(view.graph.ids, outputs, model.classes, used_labels=True)
-    if len(test):
-        outputs = model.prediction.outputs()[test]
-        model.test_score = given.score(outputs, test)
-        model.test_error = given.standard_error(given.resampled_scores(outputs, test), len(test))
-        model.no_graph_score = given.score(model.blended({no_graph: 1}, view, None, test), test)
-        model.guess_score = given.guess_score(test)

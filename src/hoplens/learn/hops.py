@@ -2,81 +2,93 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple, overload
 
+import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.by_node import ByNode
-from hoplens.data.containers import unpacked
-from hoplens.data.features import optional_features
+from hoplens.data.align import as_dataset
+from hoplens.data.dataset import Dataset, in_user_order
 from hoplens.data.forms import GraphLike, Numbers
-from hoplens.data.indicators import find_categories, indicator_names, write_indicators
 from hoplens.data.labels import Task
 from hoplens.data.matrix import Features, Matrix, is_sparse, refuse_infinite
-from hoplens.data.supervision import own_columns
-from hoplens.engine.aggregates import MEAN, Aggregate, AggregateName, aggregate_named
-from hoplens.engine.neighbours import aggregate_neighbours
+from hoplens.data.schema import Schema
+from hoplens.engine.aggregates import AggregateName, aggregate_named
 from hoplens.errors import InputError, whole_number
-from hoplens.learn.label_columns import KnownLabels, known_labels, label_columns
+from hoplens.io.held import arrow_table
+from hoplens.learn.blocks import Block, Builder
+from hoplens.learn.leaks import check_leaks
+from hoplens.learn.split import Labels, training_labels
+from hoplens.names import distinct_names
 from hoplens.runtime.buffers import copy_rows, empty
 from hoplens.runtime.resources import require_memory
-from hoplens.text import distinct_names
+
+_MOST_CLASSES = 1000
+_REFUSED_BY_BOOSTERS = re.compile(r'[][{}":,<\r\n]+ *')  # in the name of a column, by LightGBM or XGBoost
 
 
 class HopTable(NamedTuple):
     values: Matrix  # a row for each node of the graph
     names: list[str]
+    own_width: int  # how many of the columns are the node's own
     notes: list[str]
 
 
-def checked_aggregates(names: Any) -> list[Aggregate]:
-    names = names.split(",") if isinstance(names, str) else list(names)
+def value_blocks(hops: int, aggregates: str | Sequence[str]) -> list[Block]:
+    """The blocks of `hop_features` that need no labels."""
+    names = [name.strip() for name in aggregates.split(",")] if isinstance(aggregates, str) else list(aggregates)
     if not names or len(set(names)) < len(names):
         raise InputError(f"`aggregates=` must name one aggregate or more, each once; received {names}")
-    return [aggregate_named(name.strip() if isinstance(name, str) else name) for name in names]
+    first = [Block("neighbours", aggregate_named(name).name, 1) for name in names]
+    later = [Block("neighbours", hop=hop) for hop in range(2, whole_number(hops, "hops") + 1)]
+    return [Block("own"), *(first if hops else []), *later, Block("structure", "degree")]
 
 
-def hop_table(
-    features: Features, hops: int, aggregates: Sequence[Aggregate], known: KnownLabels | None = None, seed: int = 0
-) -> HopTable:
-    """All the columns in one matrix. The engine reads and writes them in place, so nothing is held twice."""
-    graph, numbers = features.graph, features.values
-    categories, notes = find_categories(features.texts)
-    own_names = [*features.column_names(), *indicator_names(categories)]
-    steps = [(aggregate, 1) for aggregate in aggregates if hops] + [(MEAN, hop) for hop in range(2, hops + 1)]
-    names = [
-        *own_names,
-        *(f"{name}_{aggregate.name}_{hop}" for aggregate, hop in steps for name in own_names),
-        "degree",
-    ]
-    degree_at, width = len(names) - 1, len(own_names)
-    names += [] if known is None else known.column_names(hops)
+def label_blocks(hops: int) -> list[Block]:
+    return [Block("labels", hop=hop) for hop in range(1, hops + 1)]
 
-    require_memory(graph.num_nodes * len(names) * numbers.dtype.itemsize, f"a table of {len(names):,} columns")
-    table = empty((graph.num_nodes, len(names)), numbers.dtype)
-    own, *blocks = (table[:, i * width : (i + 1) * width] for i in range(len(steps) + 1))
-    copy_rows(numbers, own[:, : numbers.shape[1]])
-    write_indicators(features.texts, categories, own[:, numbers.shape[1] :])
-    start = Features(graph, own if categories or is_sparse(numbers) else numbers, names=own_names)
-    if not hops:
-        refuse_infinite(start)
 
-    if hops:
-        wanted, outs = list(aggregates), blocks[: len(aggregates)]
-        if hops > 1 and MEAN not in wanted:
-            wanted.append(MEAN)
-            outs.append(empty(own.shape, own.dtype))
-        aggregate_neighbours(start, wanted, outs)
-        later = blocks[len(aggregates) :]
-        for before, block in pairwise([outs[wanted.index(MEAN)], *later] if later else []):
-            aggregate_neighbours(start._replace(values=before), [MEAN], [block])
-    table[:, degree_at] = graph.degrees
-    if known is not None:
-        table[:, degree_at + 1 :] = label_columns(graph, known, hops, seed)
-    return HopTable(table, distinct_names(names), notes)
+def usable_labels(data: Dataset) -> tuple[Labels, list[str]]:
+    """The labels that go into label columns, and notes on them."""
+    known = training_labels(data)
+    if known.width > _MOST_CLASSES:
+        raise InputError(f"label columns take at most {_MOST_CLASSES:,} classes; received {known.width:,}")
+    return known, check_leaks(data, known)
+
+
+def hop_table(data: Dataset, blocks: Sequence[Block], known: Labels | None = None, seed: int = 0) -> HopTable:
+    """The blocks in one matrix. The engine reads and writes them in place, so nothing is held twice."""
+    graph, (schema, notes) = data.graph, Schema.of(data)
+    numbers, own_names = schema.numbers(data), [*data.columns, *schema.indicator_names()]
+    names = [block.names(own_names, known) for block in blocks]
+    bounds = np.cumsum([0, *map(len, names)])
+    require_memory(graph.num_nodes * bounds[-1] * numbers.dtype.itemsize, f"a table of {bounds[-1]:,} columns")
+    table = empty((graph.num_nodes, bounds[-1]), numbers.dtype)
+    outs = {block: table[:, bounds[i] : bounds[i + 1]] for i, block in enumerate(blocks)}
+    own = outs.get(Block("own"), table[:, :0])
+    if own.size:
+        copy_rows(numbers, own[:, : schema.width])
+        schema.write_indicators(data, own[:, schema.width :])
+        own = own if schema.categories or is_sparse(numbers) else numbers
+    if not any(block.source == "neighbours" for block in blocks):
+        refuse_infinite(Features(graph, own, names=own_names))
+    made = Builder(graph, own, whole_number(seed, "seed"), own_names).build(blocks, known, outs)
+    for block, matrix in zip(blocks, made, strict=True):
+        if block.source not in ("own", "neighbours"):
+            outs[block][:] = matrix
+    usable = distinct_names([_REFUSED_BY_BOOSTERS.sub("_", name) for each in names for name in each])
+    return HopTable(table, usable, own.shape[1], notes)
+
+
+def features_table(data: Dataset, hops: int, aggregates: str | Sequence[str], seed: int) -> HopTable:
+    """What `hop_features` and `hoplens features` give, in the order of the graph."""
+    known, notes = usable_labels(data) if data.targets else (None, [])
+    blocks = value_blocks(hops, aggregates) + (label_blocks(hops) if known else [])
+    table = hop_table(data, blocks, known, seed)
+    return table._replace(notes=[*data.notes, *table.notes, *notes])
 
 
 @overload
@@ -93,8 +105,8 @@ def hop_features(
 ) -> NDArray[Any]: ...
 @overload
 def hop_features(
-    graph: GraphLike,
-    x: object,
+    graph: Dataset | GraphLike,
+    x: object = None,
     hops: int = 2,
     aggregates: Sequence[AggregateName] = ("mean",),
     labels: Any = None,
@@ -104,7 +116,7 @@ def hop_features(
     task: Task | None = None,
 ) -> Any: ...
 def hop_features(
-    graph: GraphLike,
+    graph: Dataset | GraphLike,
     x: Any = None,
     hops: int = 2,
     aggregates: Sequence[AggregateName] = ("mean",),
@@ -125,7 +137,7 @@ def hop_features(
     [1.0, 3.0, 3.0, 1.667, 1.0]
 
     Args:
-        graph: the graph, a PyG `Data` or an `AnnData`.
+        graph: a `Dataset`; or the graph, a PyG `Data` or an `AnnData`.
         x: features as for `propagate`, or None. A table's text columns become indicators, at most 64 of each.
         hops: how far to look.
         aggregates: those to take at the first hop.
@@ -136,16 +148,15 @@ def hop_features(
         task: "classes" or "numbers"; by default as the labels show.
 
     Returns:
-        For a table, a table with names such as `income_mean_1`; else a dense array.
+        For a table, a table with names such as `income_mean_1`: of its own library, or from files PyArrow's. Else a
+        dense array.
     """
-    graph, x = unpacked(graph, x)
-    features = optional_features(graph, x, own_columns(labels, split))
-    if labels is None and (split is not None or task is not None):
+    data = as_dataset(graph, x, labels, split, task)
+    if not data.targets and (split is not None or task is not None):
         raise InputError("`split=` and `task=` have no effect without labels")
-    by_node = ByNode(features, x)
-    known = None if labels is None else known_labels(labels, split, by_node, task)
-    hops, seed = whole_number(hops, "hops"), whole_number(seed, "seed")
-    table = hop_table(features, hops, checked_aggregates(aggregates), known, seed)
-    for note in (*table.notes, *by_node.notes):
+    table = features_table(data, hops, aggregates, seed)
+    for note in table.notes:
         warnings.warn(note, stacklevel=2)
-    return features.restore(table.values, table.names)
+    like = data.like or (arrow_table if isinstance(graph, Dataset) and data.has_names else None)
+    values = in_user_order(data, table.values)
+    return values if like is None else like(values, table.names, in_user_order(data, data.graph.ids))

@@ -7,13 +7,13 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hoplens.data.matrix import Features, Matrix, as_array, is_sparse
-from hoplens.data.supervision import Supervision
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule
-from hoplens.learn.ridge import PENALTIES, ridge
+from hoplens.learn.ridge import ridge
+from hoplens.learn.scores import Metric, class_weights, standard_error
+from hoplens.learn.split import Split
 from hoplens.learn.view import View
 
 _EXACT_SIZE = 800  # with more training rows and more columns than this, the probe reads their components
@@ -21,10 +21,11 @@ _MOST_DENSE = 20_000_000  # values of sparse features
 
 
 def smoothed(
-    features: Features, view: View, rule: Rule, rounds: int, train: int, progress: Progress | None
+    view: View, rule: Rule, rounds: int, train: int, progress: Progress | None
 ) -> Iterator[Matrix]:
     """What the probe reads at round 0, 1, ...: the values, or where they are very many, their components."""
-    x, encoding = features.values, view.encoding
+    x, encoding = view.numbers, view.encoding
+    features = Features(view.graph, x, names=view.schema.columns)
     is_small = min(train, x.shape[1]) <= _EXACT_SIZE and not (is_sparse(x) and x.shape[0] * x.shape[1] > _MOST_DENSE)
 
     def reduced(h: Any) -> Matrix:
@@ -40,7 +41,7 @@ def smoothed(
         return chain([start], Rounds(features._replace(values=start, names=None), rule, progress=progress).each(rounds))
 
     if is_small or not view.is_wide:
-        return chain([x := as_array(x)], Rounds(features._replace(values=x), rule, progress=progress).each(rounds))
+        return chain([x := np.ascontiguousarray(as_array(x))], Rounds(features._replace(values=x), rule, progress=progress).each(rounds))
     if rule.aggregate.is_linear and not np.isnan(x.data if is_sparse(x) else x).any():
         return passed(reduced(x))  # the round and the projection commute
     return map(reduced, passed(as_array(x)))
@@ -49,43 +50,25 @@ def smoothed(
 class Probe:
     """Fits the same labels to one set of features after another."""
 
-    def __init__(self, labels: Supervision, start: Matrix, keeps_scale: bool) -> None:
-        self._labels = labels
+    def __init__(self, split: Split, metric: Metric, start: Matrix, keeps_scale: bool) -> None:
+        self._split, self._metric = split, metric
         spread = np.nan_to_num(np.fmax.reduce(start) - np.fmin.reduce(start))
         if keeps_scale:  # components, of which the first are meant to count most
             spread[:] = spread.max()
-        self._scale = (1 / np.where(spread > 0, spread, 1)).astype(start.dtype)  # so that units do not matter
-        known = labels.targets[labels.train]
-        y = known[:, None] if labels.classes is None else known[:, None] == np.arange(len(labels.classes))
-        weights = labels.class_weights()
-        self._weights = None if weights is None else weights[known]
-        self._offset = np.average(y, axis=0, weights=self._weights)
-        self._y = self._weighted((y - self._offset).astype(start.dtype))
+        self._scale = 1 / np.where(spread > 0, spread, 1)  # so that units do not matter
+        weights = class_weights(metric, split.train)
+        self._weights = None if weights is None else weights[split.train.targets]
 
-    def _weighted(self, rows: Matrix) -> Matrix:
-        return rows if self._weights is None else rows * np.sqrt(self._weights, dtype=rows.dtype)[:, None]
+    def _scale_of(self, x: Matrix) -> Matrix:
+        """Under 'sum' the squares would overflow."""
+        return self._scale / ((np.maximum(x.max(axis=0), -x.min(axis=0)) * self._scale).max() or 1)
 
-    def _prepared(self, rows: Matrix, mean: NDArray[Any]) -> Matrix:
-        rows -= mean
-        rows *= self._scale
-        rows[np.isnan(rows)] = 0  # a missing value counts as the training mean
-        return rows
-
-    def scores(self, h: Matrix) -> tuple[float, float]:
-        """The validation and test scores of a fit to the training nodes, with the penalty that validates best."""
-        labels = self._labels
-        x = h.take(labels.train, axis=0)
-        weights = np.ones(len(x)) if self._weights is None else self._weights
-        mean = np.einsum("i,ij->j", weights, x) / len(x)
-        for column in np.flatnonzero(np.isnan(mean)):
-            known = ~np.isnan(x[:, column])
-            mean[column] = np.average(x[known, column], weights=weights[known]) if known.any() else np.nan
-        centre = mean.astype(h.dtype)
-        x = self._weighted(self._prepared(x, centre))
-        size = max(x.max(), -x.min()) or 1  # under 'sum' the squares would overflow
-        solutions = ridge(np.divide(x, size, out=x), self._y) / size
-        x = self._prepared(h.take(labels.validation, axis=0), centre)
-        scores = [labels.score(x @ solutions[:, i] + self._offset, labels.validation) for i in range(len(PENALTIES))]
+    def scores(self, h: Matrix) -> tuple[float, float, float]:
+        """With the penalty that validates best: the validation score, its standard error, and the test score."""
+        (train, validation, test, _), metric = self._split, self._metric
+        fitted = ridge(h.take(train.rows, axis=0), train.matrix(), self._scale_of, self._weights)
+        outputs = fitted.scores(h.take(validation.rows, axis=0))
+        scores = [metric.score(each, validation) for each in outputs]
         best = int(np.argmax(scores))
-        outputs = self._prepared(h.take(labels.test, axis=0), centre) @ solutions[:, best] + self._offset
-        return scores[best], labels.score(outputs, labels.test)
+        error = standard_error(metric.influence(outputs[best], validation))
+        return scores[best], error, metric.score(fitted.scores(h.take(test.rows, axis=0))[best], test)

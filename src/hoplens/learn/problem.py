@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hoplens.data.dataset import Dataset, by_id
 from hoplens.data.matrix import Matrix
-from hoplens.data.supervision import Rows, Supervision
-from hoplens.learn.label_columns import KnownLabels
+from hoplens.data.schema import Schema
+from hoplens.learn.leaks import check_leaks
+from hoplens.learn.scores import Metric, class_weights, metric_for
+from hoplens.learn.split import Labels, Split, split_of
 from hoplens.learn.view import View
 
 _MOST_VALIDATION = 30_000
@@ -24,15 +26,14 @@ class Scale(NamedTuple):
     class_weights: list[float] | None = None  # where each class has the same say, however rare
 
     @staticmethod
-    def of(labels: Supervision) -> Scale:
-        if labels.classes is None:
-            values = labels.targets[labels.train]
-            return Scale(float(values.mean()), float(values.std()) or 1.0)
-        weights = labels.class_weights()
+    def of(train: Labels, metric: Metric) -> Scale:
+        if train.classes is None:
+            return Scale(float(train.targets.mean()), float(train.targets.std()) or 1.0)
+        weights = class_weights(metric, train)
         return Scale(class_weights=None if weights is None else weights.tolist())
 
-    def known(self, targets: NDArray[Any], rows: Rows, classes: list[Any] | None) -> KnownLabels:
-        return KnownLabels(rows, targets[rows] if classes else (targets[rows] - self.mean) / self.spread, classes)
+    def scaled(self, labels: Labels) -> Labels:
+        return labels if labels.classes else labels._replace(targets=(labels.targets - self.mean) / self.spread)
 
     def restored(self, outputs: Matrix) -> Matrix:
         if self.class_weights is None:
@@ -59,24 +60,37 @@ class Deadline:
 
 class Problem(NamedTuple):
     view: View
-    train: KnownLabels
-    validation: KnownLabels
-
-    @staticmethod
-    def of(view: View, labels: Supervision, scale: Scale) -> Problem:
-        validation = scale.known(labels.targets, labels.validation, labels.classes)
-        return Problem(
-            view, scale.known(labels.targets, labels.train, labels.classes), sampled(validation, _MOST_VALIDATION)
-        )
+    train: Labels  # this and the next: on the candidates' scale
+    validation: Labels
+    scale: Scale
+    metric: Metric
 
     def squared_error(self, outputs: Matrix) -> float:
-        """On the validation nodes: the Brier score, or the mean squared error."""
-        return float(np.square(outputs - self.validation.matrix()).sum(axis=1).mean())
+        return squared_error(outputs, self.validation)
+
+    def score(self, outputs: Matrix) -> float:
+        """Of a candidate's outputs for the validation nodes. No score depends on the labels' units."""
+        return self.metric.score(self._weighed(outputs), self.validation)
+
+    def influence(self, outputs: Matrix) -> Matrix:
+        return self.metric.influence(self._weighed(outputs), self.validation)
+
+    def _weighed(self, outputs: Matrix) -> Matrix:
+        return outputs if self.train.classes is None else self.scale.restored(outputs)
 
 
-def sampled(known: KnownLabels, most: int) -> KnownLabels:
-    """At most so many of the labels."""
-    if len(known.rows) <= most:
-        return known
-    chosen = np.sort(np.random.default_rng(0).choice(len(known.rows), most, replace=False))
-    return KnownLabels(known.rows[chosen], known.targets[chosen], known.classes)
+def squared_error(outputs: Matrix, labels: Labels) -> float:
+    """The Brier score, or the mean squared error."""
+    return float(np.square(outputs - labels.matrix()).sum(axis=1).mean())
+
+
+def posed(data: Dataset, seed: int, device: object = "cpu") -> tuple[Problem, Split]:
+    """The problem of a data set, and its split, with notes on both. Their rows follow the nodes in order of id."""
+    data = by_id(data)
+    split, (schema, notes) = split_of(data, seed), Schema.of(data)
+    notes += check_leaks(data, split.train.joined(split.validation))
+    metric = metric_for(split.train)
+    scale = Scale.of(split.train, metric)
+    train, validation = scale.scaled(split.train), scale.scaled(split.validation).sampled(_MOST_VALIDATION)
+    problem = Problem(View(data, schema, None, seed, device), train, validation, scale, metric)
+    return problem, split._replace(notes=split.notes + notes)

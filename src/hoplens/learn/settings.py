@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from hoplens.errors import InputError, examples, shown, whole_number
-from hoplens.nn.functional import Linear
-from hoplens.nn.gcn import GCN
 
+if TYPE_CHECKING:
+    from hoplens.nn.gcn import GCN
+
+Architecture = Literal["gcn", "appnp", "residual"]
 _TRAINING = ("learning_rate", "weight_decay", "graph_weight_decay", "epochs", "patience", "scaling")
 
 
@@ -39,7 +41,7 @@ class SettingsKeywords(TypedDict, total=False):
 
     layers: int
     hidden: int
-    aggregate: Linear
+    aggregate: Literal["mean", "symmetric", "sum"]
     dropout: float
     input_dropout: float | None
     bias: bool
@@ -63,7 +65,7 @@ class Settings:
 
     layers: int = 2
     hidden: int = 64
-    aggregate: Linear = "mean"
+    aggregate: Literal["mean", "symmetric", "sum"] = "mean"
     dropout: float = 0.5
     input_dropout: float | None = None
     bias: bool = True
@@ -82,6 +84,8 @@ class Settings:
 
     def network(self, features: int, outputs: int) -> GCN:
         """Return an untrained GCN that reads so many `features`, and gives so many `outputs`."""
+        from hoplens.nn.gcn import GCN
+
         options = {name: value for name, value in asdict(self).items() if name not in _TRAINING}
         return GCN(features, out_channels=outputs, **options)
 

@@ -10,9 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hoplens.graph.graph import Graph
+from hoplens.data.dataset import Dataset, by_id, in_user_order
+from hoplens.learn.split import split_of
 from hoplens.nn.gcn import GCN
-from hoplens.nn.model import Model
+from hoplens.learn.model import Model
 from hoplens.learn.gcn import fit
 
 _EPOCHS_PER_GUESS = 5
@@ -24,22 +25,16 @@ class Trace(NamedTuple):
     states: list[NDArray[Any]]  # the output of each graph layer of the finished model
 
 
-def traced_fit(
-    graph: Graph,
-    x: Any,
-    labels: list[int | None],
-    split: Any,
-    settings: dict[str, Any],
-    report: Callable[[Trace], None],
-) -> tuple[Model, Trace]:
+def traced_fit(data: Dataset, settings: dict[str, Any], report: Callable[[Trace], None]) -> tuple[Model, Trace]:
     """`fit` for numbered classes. `report` is called after each epoch."""
-    trace, classes = Trace([], {}, []), np.unique([label for label in labels if label is not None])
+    ordered, trace = by_id(data), Trace([], {}, [])
+    classes = np.array(split_of(ordered, 0).train.classes)
     hooks: list[Any] = []
 
     def keep_guess(network: GCN, args: Any, output: Tensor) -> None:
         epoch = len(trace.losses)
         if not network.training and (epoch == 1 or epoch % _EPOCHS_PER_GUESS == 0):
-            trace.guesses.setdefault(epoch, classes[output.argmax(dim=1).numpy()])
+            trace.guesses.setdefault(epoch, in_user_order(ordered, classes[output.argmax(dim=1).numpy()]))
 
     def after_epoch(epoch: int, loss: float, network: GCN) -> None:
         if not hooks:
@@ -47,11 +42,11 @@ def traced_fit(
         trace.losses.append(loss)
         report(trace)
 
-    model = fit(graph, x, labels, split, task="classes", on_epoch=after_epoch, **settings)
+    model = fit(ordered, on_epoch=after_epoch, **settings)
     for conv in model.network.convs:
         hooks.append(conv.register_forward_hook(lambda _, args, output: trace.states.append(output.numpy().copy())))
     with torch.no_grad():
-        model.network.eval()(*model.inputs(graph, x))
+        model.network.eval()(*model.inputs(data))
     for hook in hooks:
         hook.remove()
     return model, trace

@@ -1,8 +1,10 @@
-"""Training and running the networks of `hoplens.fit`, from arrays to arrays."""
+"""The one training loop, for every network: from arrays to arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,117 +14,156 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hoplens.data.matrix import is_sparse
-from hoplens.graph.graph import Graph
+from hoplens.errors import InputError, shown
 from hoplens.io.model_file import Arrays
+from hoplens.learn.settings import Architecture, Settings
+from hoplens.learn.split import Labels
+from hoplens.learn.view import View
 from hoplens.nn.architectures import APPNP, ResidualNetwork
 from hoplens.nn.gcn import GCN
-from hoplens.nn.inputs import checked_device
-from hoplens.nn.loop import train_until_settled
 from hoplens.nn.sparse import SparseFeatures
 
-Labelled = tuple[NDArray[np.intp], NDArray[Any]]  # some nodes, and a row for each: indicators of classes, or a number
+OnEpoch = Callable[[int, float, Any], bool | None]  # given the epoch, its loss and the network, may ask to stop
 _SHOWN_SHARES = (0.5, 0.8)  # of the training labels, in each step; the others are its targets
 _EVERY = 5  # epochs between two validations
+_COOLING = 0.3  # the last share of the epochs, over which the learning rate falls to 0
 
 
-def _gcnii(inputs: int, hidden: int, outputs: int, layers: int, dropout: float) -> GCN:
-    return GCN(
-        inputs,
-        hidden,
-        outputs,
-        layers,
-        aggregate="symmetric",
-        dropout=dropout,
-        initial_residual=0.1,
-        identity_mapping=0.5,
-    )
+def checked_device(name: Any) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise InputError(f"the device {shown(name)} cannot be used: {str(error).splitlines()[0]}") from None
+    return device
 
 
-ARCHITECTURES: dict[str, Callable[[int, int, int, int, float], nn.Module]] = {
-    "appnp": APPNP,
-    "gcnii": _gcnii,
-    "residual": ResidualNetwork,
-}
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """The user's generators are left as they were."""
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        yield
 
 
-class Run:
-    """One network on one graph. `recipe` is a `learn.candidates.network.Network`."""
+def as_tensor(x: Any, device: torch.device) -> Tensor | SparseFeatures:
+    return SparseFeatures.of(x, device) if is_sparse(x) else torch.from_numpy(x).to(device)
+
+
+def network_of(
+    architecture: Architecture, settings: Settings, inputs: int, outputs: int, weights: Arrays, seed: int, device: Any
+) -> nn.Module:
+    """A network with these weights; if there are none, with seeded ones."""
+    with _seeded(seed, torch.device("cpu")):
+        if architecture == "gcn":
+            network: nn.Module = settings.network(inputs, outputs)
+        else:
+            build = APPNP if architecture == "appnp" else ResidualNetwork
+            network = build(inputs, settings.hidden, outputs, settings.layers, settings.dropout)
+    if weights:
+        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    return network.to(checked_device(device)).eval()
+
+
+def make_optimiser(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
+    hidden_convs = [] if not isinstance(network, GCN) else network.convs[1:] if network.first is None else network.convs
+    inner = {p for conv in hidden_convs for p in conv.parameters()}
+    decay = settings.weight_decay if settings.graph_weight_decay is None else settings.graph_weight_decay
+    groups = [
+        {"params": [p for p in network.parameters() if p not in inner], "weight_decay": settings.weight_decay},
+        {"params": [p for p in network.parameters() if p in inner], "weight_decay": decay},
+    ]
+    return torch.optim.Adam(groups, settings.learning_rate, fused=True)
+
+
+class Trainer:
+    """One network on one graph."""
 
     def __init__(
-        self, recipe: Any, graph: Graph, x: Any, outputs: int, weights: Arrays | None, seed: int, device: Any
+        self,
+        architecture: Architecture,
+        settings: Settings,
+        reads_labels: bool,
+        view: View,
+        x: Any,
+        outputs: int,
+        weights: Arrays,
     ) -> None:
-        self._recipe, self._graph, self._width, self._seed = recipe, graph, outputs, seed
-        self._device = device = checked_device(device)
-        self._x = SparseFeatures.of(x, device) if is_sparse(x) else torch.from_numpy(x).to(device)
-        self._degree = torch.from_numpy(np.log1p(graph.degrees, dtype=np.float32) - 2).to(device)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            build = ARCHITECTURES[recipe.architecture]
-            self._network = build(x.shape[1], recipe.hidden, outputs, recipe.layers, recipe.dropout).eval()
-        if weights is not None:
-            self._network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-        self._network.to(device)
+        self._settings, self._reads_labels, self._graph, self._seed = settings, reads_labels, view.graph, view.seed
+        self._width, self._device = outputs, checked_device(view.device)
+        self._x = as_tensor(x, self._device)
+        self._degree = torch.from_numpy(np.log1p(view.graph.degrees, dtype=np.float32) - 2).to(self._device)
+        self.network = network_of(architecture, settings, x.shape[1], outputs, weights, view.seed, self._device)
 
     def weights(self) -> Arrays:
-        return {name: value.numpy(force=True) for name, value in self._network.state_dict().items()}
+        return {name: value.numpy(force=True) for name, value in self.network.state_dict().items()}
 
-    def _tensors(self, labelled: Labelled) -> tuple[Tensor, Tensor]:
-        return torch.tensor(labelled[0], device=self._device), torch.tensor(labelled[1], device=self._device).float()
+    def _tensors(self, labels: Labels) -> tuple[Tensor, Tensor]:
+        return torch.tensor(labels.rows, device=self._device), torch.tensor(labels.matrix(), device=self._device).float()
 
     def _scores(self, shown: tuple[Tensor, Tensor] | None) -> Tensor:
-        if not isinstance(self._network, ResidualNetwork):
-            return self._network(self._x, self._graph)
+        if not isinstance(self.network, ResidualNetwork):
+            return self.network(self._x, self._graph)
         context = self._degree.new_zeros(len(self._degree), self._width + 2)
         context[:, -1] = self._degree
-        if shown is not None:
+        if shown is not None and self._reads_labels:
             context[shown[0], :-1] = 3 * functional.pad(shown[1], (0, 1), value=0.3)
-        return self._network(self._x, self._graph, context)
+        return self.network(self._x, self._graph, context)
 
-    def _finished(self, scores: Tensor) -> Tensor:
-        return scores if self._width == 1 else scores.softmax(dim=1)
-
-    def scores(self, known: Labelled | None) -> NDArray[np.float32]:
+    def scores(self, known: Labels | None) -> NDArray[np.float32]:
         with torch.no_grad():
             return self._scores(known and self._tensors(known)).numpy(force=True)
 
-    def train(self, known: Labelled, validation: Labelled | None, epochs: int, should_stop: Callable[[], bool]) -> int:
-        """Returns the epoch whose weights were kept. Without validation the learning rate falls to 0 instead."""
-        recipe, (rows, truth) = self._recipe, self._tensors(known)
+    def _loss(self, scores: Tensor, rows: Tensor, truth: Tensor) -> Tensor:
         loss = functional.mse_loss if self._width == 1 else functional.cross_entropy
-        inner = set(self._network.convs.parameters()) if isinstance(self._network, GCN) else set()
-        groups = [
-            {"params": [p for p in self._network.parameters() if p not in inner], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in self._network.parameters() if p in inner], "weight_decay": 0.01},
-        ]
-        optimiser = torch.optim.Adam(groups, recipe.learning_rate, fused=True)
+        return loss(scores.index_select(0, rows), truth)
 
-        def training_loss() -> Tensor:
-            if not recipe.reads_labels:
-                return loss(self._scores(None).index_select(0, rows), truth)
-            order = torch.randperm(len(rows)).to(self._device)
-            shown, hidden = order.tensor_split([int(len(rows) * torch.empty(()).uniform_(*_SHOWN_SHARES))])
-            return loss(self._scores((rows[shown], truth[shown])).index_select(0, rows[hidden]), truth[hidden])
+    def _training_loss(self, rows: Tensor, truth: Tensor) -> Tensor:
+        if not self._reads_labels:
+            return self._loss(self._scores(None), rows, truth)
+        order = torch.randperm(len(rows)).to(self._device)
+        shown, hidden = order.tensor_split([int(len(rows) * torch.empty(()).uniform_(*_SHOWN_SHARES))])
+        return self._loss(self._scores((rows[shown], truth[shown])), rows[hidden], truth[hidden])
 
-        def validation_loss() -> float:
-            assert held is not None
-            outputs = self._finished(self._scores((rows, truth) if recipe.reads_labels else None)[held[0]])
-            return float((outputs - held[1]).square().sum())
+    def _validation_loss(self, known: tuple[Tensor, Tensor], held: tuple[Tensor, Tensor], is_plain: bool) -> float:
+        with torch.no_grad():
+            scores = self._scores(known)
+            if is_plain or self._width == 1:
+                return float(self._loss(scores, *held))
+            return float((scores[held[0]].softmax(dim=1) - held[1]).square().sum())
 
-        def after_epoch(epoch: int, _: float) -> bool:
-            for group in optimiser.param_groups:  # the rate falls over the last part of the epochs
-                group["lr"] = recipe.learning_rate * min((1 - epoch / epochs) / (0.3 if held else 1), 1)
-            return should_stop()
+    def train(
+        self, known: Labels, validation: Labels | None, epochs: int, on_epoch: OnEpoch | None, is_plain: bool = False
+    ) -> int:
+        """Leave the network with the weights that validate best, and return their epoch: 0 if no loss was finite.
 
-        held = validation and self._tensors(validation)
-        with torch.random.fork_rng(devices=[self._device] if self._device.type == "cuda" else []):
-            torch.manual_seed(self._seed)
-            return train_until_settled(
-                self._network,
-                optimiser,
-                training_loss,
-                validation_loss if held else None,
-                epochs=epochs,
-                patience=recipe.patience,
-                every=_EVERY,
-                after_epoch=after_epoch,
-            )
+        Plain training keeps its learning rate, and validates its own loss after every epoch. Otherwise the rate falls
+        towards the end, and the squared error is validated now and then. Without validation the last weights stay.
+        """
+        network, settings = self.network, self._settings
+        optimiser, shown, held = make_optimiser(network, settings), self._tensors(known), validation and self._tensors(validation)
+        lowest, best_epoch, best = math.inf, 0, None
+        with _seeded(self._seed, self._device):
+            for epoch in range(1, epochs + 1):
+                network.train()
+                optimiser.zero_grad()
+                (loss := self._training_loss(*shown)).backward()
+                optimiser.step()
+                network.eval()
+                for group in [] if is_plain else optimiser.param_groups:
+                    group["lr"] = settings.learning_rate * min((1 - epoch / epochs) / (_COOLING if held else 1), 1)
+                is_last = bool(on_epoch and on_epoch(epoch, loss.item(), network)) or epoch == epochs
+                if held is None:
+                    best_epoch = epoch
+                elif is_plain or is_last or epoch % _EVERY == 0:
+                    if (found := self._validation_loss(shown, held, is_plain)) < lowest:
+                        lowest, best_epoch = found, epoch
+                        best = {name: value.clone() for name, value in network.state_dict().items()}
+                if is_last or epoch - best_epoch >= settings.patience:
+                    break
+        if best is not None:
+            network.load_state_dict(best)
+        return best_epoch

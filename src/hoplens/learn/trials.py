@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -15,9 +15,9 @@ from hoplens.io.model_file import Arrays
 from hoplens.learn.blend import blend_weights
 from hoplens.learn.candidates.linear import Linear
 from hoplens.learn.candidates.network import LEAST_EPOCHS, Network
-from hoplens.learn.candidates.table import CANDIDATES, GUESS, Candidate
+from hoplens.learn.candidates.table import GUESS, Candidate
 from hoplens.learn.candidates.trees import Trees
-from hoplens.learn.label_columns import KnownLabels
+from hoplens.learn.split import Labels
 from hoplens.learn.problem import Deadline, Problem
 
 _SHARE_OF_ONE = 0.6  # of the time that is left
@@ -35,7 +35,7 @@ class Trial:
 
 def _has_torch() -> bool:
     try:
-        import_module("hoplens.nn")
+        import_module("hoplens.learn.training")
     except ImportError:
         return False
     return True
@@ -54,7 +54,7 @@ class Trials:
         return blend_weights(usable, self._problem.validation.matrix())
 
     def best_without_graph(self) -> str:
-        names = [name for name, trial in self.done.items() if not trial.candidate.hops]
+        names = [name for name, trial in self.done.items() if not trial.candidate.hops] or list(self.done)
         return min(names, key=lambda name: self._problem.squared_error(self.done[name].outputs))
 
     def _seconds_free(self) -> float:
@@ -76,9 +76,8 @@ class Trials:
             return 'that needs PyTorch (pip install ".[torch]" in a clone of hoplens)'
         return None
 
-    def _try(self, candidate: Candidate) -> None:
-        view, train, validation = self._problem
-        deadline = Deadline(_SHARE_OF_ONE * self._seconds_free()) if self.done else Deadline()
+    def try_one(self, candidate: Candidate, deadline: Deadline) -> None:
+        view, train, validation = self._problem.view, self._problem.train, self._problem.validation
         began = time.monotonic()
         learned = candidate.learner.fit(self._problem, deadline)
         fitted = time.monotonic()
@@ -95,16 +94,14 @@ class Trials:
         else:
             self.done[candidate.name] = Trial(candidate, learned, outputs, ended - began, to_predict)
 
-    def try_all(self) -> None:
+    def try_all(self, suited: Sequence[Candidate]) -> None:
         """Ctrl-C ends the search, and keeps what is done."""
-        has_edges = self._problem.view.graph.num_edges > 0
-        suited = [each for each in CANDIDATES if each.suits(self._problem) and (has_edges or not each.hops)]
         for candidate in suited:
             try:
                 if obstacle := self._obstacle(candidate):
                     self._left_out.setdefault(obstacle, []).append(candidate.name)
                 else:
-                    self._try(candidate)
+                    self.try_one(candidate, Deadline(_SHARE_OF_ONE * self._seconds_free()) if self.done else Deadline())
             except KeyboardInterrupt:
                 if not self.done:
                     raise
@@ -113,7 +110,7 @@ class Trials:
             if self._progress:
                 self._progress(0.8 / len(suited))
 
-    def refit(self, names: Iterable[str], known: KnownLabels) -> None:
+    def refit(self, names: Iterable[str], known: Labels) -> None:
         """Teach these candidates the validation labels too. One for which there is no time stays as it is."""
         trials = [self.done[name] for name in dict.fromkeys(names)]
         for trial in trials:

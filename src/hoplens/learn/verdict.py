@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hoplens.data.matrix import Features
-from hoplens.data.supervision import Supervision
+from hoplens.data.align import as_dataset
+from hoplens.data.dataset import Dataset
+from hoplens.data.forms import GraphLike
+from hoplens.data.labels import Task
+from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import SUM
 from hoplens.engine.neighbours import aggregate_neighbours
 from hoplens.errors import counted
 from hoplens.graph.graph import Graph
-from hoplens.learn.candidates.learner import Learner, prior
+from hoplens.learn.candidates.learner import Learner
 from hoplens.learn.candidates.linear import Linear
-from hoplens.learn.candidates.trees import Trees
-from hoplens.learn.columns import Columns
-from hoplens.learn.label_columns import KnownLabels
-from hoplens.learn.problem import Deadline, Problem, Scale
-from hoplens.learn.view import MOST_HOPS, View
+from hoplens.learn.candidates.trees import TREE_COMPONENTS, Trees
+from hoplens.learn.split import Labels
+from hoplens.learn.problem import Deadline, Problem, posed
+from hoplens.learn.scores import standard_error
+from hoplens.learn.view import MOST_HOPS
 
 LEAST_VALIDATION = 20
 _SURE = 2.6  # standard errors: chance gives so large a gain to the best of several tries about once in 50 runs
@@ -43,7 +45,7 @@ class Gain(NamedTuple):
         return self.size > max(_SURE * self.error, _LEAST_GAIN)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict:
     """Whether the graph helps to predict the labels.
 
@@ -58,6 +60,7 @@ class Verdict:
         learner: what was fitted, in words.
         metric: the name of the scores.
         nodes: how many validation nodes there were.
+        notes: what was assumed.
     """
 
     helps: bool | None
@@ -70,6 +73,10 @@ class Verdict:
     learner: str
     metric: str
     nodes: int
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.lines(), *self.notes])
 
     def lines(self) -> list[str]:
         """Return the verdict and its evidence, in words."""
@@ -94,7 +101,7 @@ class Verdict:
         return lines
 
 
-def homophily(graph: Graph, known: KnownLabels) -> float:
+def homophily(graph: Graph, known: Labels) -> float:
     """Newman's assortativity over the edges between labelled nodes.
 
     For classes it is the share of the edges within a class, adjusted for the classes' sizes; for numbers, the
@@ -115,55 +122,96 @@ def homophily(graph: Graph, known: KnownLabels) -> float:
     return float(together / spreads**0.5) if spreads > 1e-20 else float("nan")
 
 
-def judge(view: View, labels: Supervision) -> Verdict:
-    scale = Scale.of(labels)
-    problem = Problem.of(view, labels, scale)
-    rows, width = problem.validation.rows, problem.train.width
+class _Reading(NamedTuple):
+    """Which hop features the learner is given."""
+
+    hops: int
+    sources: tuple[str, ...] = tuple(_SOURCES)
+
+
+def judge(problem: Problem) -> Verdict:
+    view, train, validation = problem.view, problem.train, problem.validation
+    rows, width = validation.rows, train.width
     # Trees see what a linear model cannot, but would take too long on many columns or classes.
     has_trees = not view.is_wide and view.own.shape[1] * (width if width > 2 else 1) <= _MOST_TREE_WORK
     has_trees = has_trees and len(rows) >= LEAST_VALIDATION
 
     @cache
-    def scores(columns: Columns) -> NDArray[np.float64]:
-        """The validation score, then the scores on resampled nodes."""
-        learners: list[Learner] = [Linear(columns, _COMPONENTS)]
-        learners += [Trees(columns, iterations=100, learning_rate=0.05, most_rows=_MOST_TREE_ROWS)] if has_trees else []
-        each = [learner.outputs(learner.fit(problem, Deadline()), view, problem.train, rows) for learner in learners]
-        outputs = scale.restored(np.mean(each, axis=0))
-        if not columns.hops:  # where the classes' shares differ from those in training, mere noise could beat it
-            constant = np.tile(prior(problem.validation) * scale.spread + scale.mean, (len(rows), 1))
-            outputs = max(outputs, constant, key=lambda each: labels.score(each, rows))
-        return np.append(labels.score(outputs, rows), labels.resampled_scores(outputs, rows))
+    def outputs(reading: _Reading) -> Matrix:
+        blocks = partial(
+            view.blocks,
+            reading.hops,
+            values="values" in reading.sources,
+            labels=train if "labels" in reading.sources else None,
+            degree="degree" in reading.sources,
+        )
+        learners: list[Learner] = [Linear(blocks(_COMPONENTS))]
+        if has_trees:
+            learners.append(Trees(blocks(TREE_COMPONENTS, extremes=True), 100, 0.05, _MOST_TREE_ROWS))
+        found = np.mean([each.outputs(each.fit(problem, Deadline()), view, train, rows) for each in learners], axis=0)
+        if reading.hops:
+            return found
+        # Where the classes' shares differ from those in training, mere noise could beat a model with no graph.
+        return max(found, np.tile(validation.prior(), (len(rows), 1)), key=problem.score)
 
-    def gain(columns: Columns, over: Columns) -> Gain:
-        differences = scores(columns) - scores(over)
-        return Gain(float(differences[0]), labels.standard_error(differences[1:], len(rows)))
+    @cache
+    def score(reading: _Reading) -> float:
+        return problem.score(outputs(reading))
 
-    own, by_hops = Columns(0), [Columns(hops) for hops in range(1, MOST_HOPS + 1)]
-    top = max(by_hops, key=lambda columns: scores(columns)[0])
-    enough = next(columns for columns in by_hops if gain(top, columns).size <= gain(top, columns).error)
-    kinds = [name for name in _SOURCES if name != "values" or view.has_features]
-    alone = {name: Columns(enough.hops, **{other: other == name for other in _SOURCES}) for name in kinds}
-    best = max([top, *alone.values()], key=lambda columns: scores(columns)[0])
+    def gain(reading: _Reading, over: _Reading) -> Gain:
+        influences = problem.influence(outputs(reading)) - problem.influence(outputs(over))
+        return Gain(score(reading) - score(over), standard_error(influences))
+
+    own, by_hops = _Reading(0), [_Reading(hops) for hops in range(1, MOST_HOPS + 1)]
+    top = max(reversed(by_hops), key=score)  # the furthest first, as its blocks hold those of the others
+    enough = next(reading for reading in by_hops if not gain(top, reading).size > gain(top, reading).error)
+    alone = {name: _Reading(enough.hops, (name,)) for name in _SOURCES if name != "values" or view.has_features}
+    best = max([top, *alone.values()], key=score)
     found, helps = gain(best, own), None
     if not view.graph.num_edges:
         helps = False
     elif len(rows) >= LEAST_VALIDATION and (found.is_sure or found.size + 2 * found.error < _NO_GAIN):
         helps = found.is_sure
-    sources = {name: gain(columns, own) for name, columns in alone.items()} if helps else {}
+    sources = {name: gain(reading, own) for name, reading in alone.items()} if helps else {}
     return Verdict(
         helps=helps,
         hops=enough.hops if helps else 0,
-        with_graph=float(scores(best)[0]),
-        without_graph=float(scores(own)[0]),
+        with_graph=score(best),
+        without_graph=score(own),
         error=found.error,
         sources={
             name: each.size for name, each in sorted(sources.items(), key=lambda pair: -pair[1].size) if each.is_sure
         },
-        homophily=homophily(
-            view.graph, scale.known(labels.targets, np.union1d(labels.train, labels.validation), labels.classes)
-        ),
+        homophily=homophily(view.graph, train.joined(validation)),
         learner="ridge regression and LightGBM" if has_trees else "ridge regression",
-        metric=labels.metric,
+        metric=problem.metric.name,
         nodes=len(rows),
     )
+
+
+def verdict(
+    graph: Dataset | GraphLike,
+    x: Any = None,
+    labels: Any = None,
+    split: Any = None,
+    *,
+    task: Task | None = None,
+    seed: int = 0,
+) -> Verdict:
+    """Say whether the graph helps to predict the labels, what in it does, and how far to look.
+
+    The same learner is fitted with and without hop features, and the two are compared on the validation nodes.
+
+    Args:
+        graph: a `Dataset`; or the graph, a PyG `Data` or an `AnnData`.
+        x: the features, as for `fit`.
+        labels: classes or numbers, as for `fit`.
+        split: the training, validation and test nodes, as for `fit`.
+        task: "classes" or "numbers"; by default as the labels show.
+        seed: for the default split and the folds.
+
+    Returns:
+        The verdict. Printing it gives the evidence in words.
+    """
+    problem, parts = posed(as_dataset(graph, x, labels, split, task), seed)
+    return replace(judge(problem), notes=tuple(parts.notes))

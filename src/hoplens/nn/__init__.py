@@ -1,19 +1,34 @@
 """Graph convolutional networks on the engine. This package needs the `torch` extra."""
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from hoplens.on_demand import importer
 
 if not find_spec("torch"):
     raise ModuleNotFoundError('this needs PyTorch: in a clone of hoplens, run pip install ".[torch]"', name="torch")
 
 from hoplens.nn.conv import GCNConv
-from hoplens.learn.depths import DepthRun, Depths, compare_depths
 from hoplens.nn.functional import aggregate, edge_softmax
 from hoplens.nn.gcn import GCN
-from hoplens.nn.model import Model, load
 from hoplens.nn.pyg.accelerate import Acceleration, LayerReport, accelerate, acceleration
-from hoplens.learn.settings import Settings, SettingsKeywords
-from hoplens.learn.gcn import fit
 from hoplens.nn.watch import Watch, watch
+
+if TYPE_CHECKING:
+    from hoplens.learn.depths import DepthRun, Depths, compare_depths
+    from hoplens.learn.gcn import fit
+    from hoplens.learn.model import Model, load
+    from hoplens.learn.settings import Settings, SettingsKeywords
+
+# Training lives in `learn`, which imports the layers. So these names are imported at first use.
+_HOMES = {
+    **dict.fromkeys(("DepthRun", "Depths", "compare_depths"), "learn.depths"),
+    **dict.fromkeys(("Model", "load"), "learn.model"),
+    **dict.fromkeys(("Settings", "SettingsKeywords"), "learn.settings"),
+    "fit": "learn.gcn",
+}
+if not TYPE_CHECKING:
+    __getattr__ = importer(globals(), _HOMES)
 
 __all__ = [
     "GCN",
@@ -35,3 +50,7 @@ __all__ = [
     "load",
     "watch",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -11,9 +11,7 @@ from torch import Tensor, nn
 
 from hoplens.analysis import measures
 from hoplens.analysis.diagnose import MEASURES
-from hoplens.data.by_node import ByNode
-from hoplens.data.features import optional_features
-from hoplens.data.supervision import coded_labels
+from hoplens.data.align import as_dataset
 from hoplens.engine.aggregates import aggregate_named
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph, require_graph
@@ -108,7 +106,7 @@ class Watch:
     def _classes(self, graph: Graph) -> Any:
         if self._labels is None:
             return None
-        return coded_labels(self._labels, ByNode(optional_features(graph, None), None), "classes")[0].codes
+        return as_dataset(graph, labels=self._labels, task="classes").targets[0].codes
 
     def _measures(self, graph: Graph, state: Tensor, classes: Any) -> Row:
         h = state.to_dense().reshape(len(state), -1).cpu().double().numpy()

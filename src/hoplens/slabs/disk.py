@@ -25,10 +25,10 @@ from hoplens.errors import InputError, whole_number
 from hoplens.io.array_file import ArrayFile
 from hoplens.io.convert import read_through_store
 from hoplens.io.feature_file import read_features
-from hoplens.io.inputs import File
+from hoplens.io.inputs import File, read_inputs
+from hoplens.io.options import ReadOptions
 from hoplens.io.options import ReadKeywords
 from hoplens.io.output import checked_output, writing
-from hoplens.io.read import read_unpadded
 from hoplens.io.scratch import scratch_file
 from hoplens.io.source import Source
 from hoplens.io.store.file import StoredGraph
@@ -67,7 +67,7 @@ Loader = Callable[[Callable[[], Path]], Dataset]  # it may ask for the path of a
 def files_loader(edges: File, nodes: File | None, features: File | None, options: Mapping[str, Any]) -> Loader:
     def load(store: Callable[[], Path]) -> Dataset:
         if reads_in_memory(edges):
-            return read_unpadded(edges, nodes=nodes, features=features, **options)
+            return read_inputs(edges, nodes, features, ReadOptions.of(options)).in_memory()
         return read_through_store(edges, store(), nodes=nodes, features=features, **options)
 
     return load

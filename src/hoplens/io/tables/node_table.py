@@ -2,54 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from hoplens.data.arrow import from_numpy, is_list, is_text, plain, to_objects
-from hoplens.data.columns import as_texts, feature_columns, words
+from hoplens.data.arrow import from_numpy, is_text, plain, to_objects
+from hoplens.data.columns import BYTES_PER_ROW, Column, Kind, Vectors, as_texts, read_columns, side_by_side, words
+from hoplens.data.dataset import Dataset
 from hoplens.data.id_choice import choose_id_column
 from hoplens.data.id_columns import FLOAT_IDS_NOTE, gathered, id_chunk, misspelled_integers
-from hoplens.data.join import Nodes, find_column
-from hoplens.data.labels import parse_labels
-from hoplens.data.numbers import Notation, Place
+from hoplens.data.join import Nodes
+from hoplens.data.labels import Target, target_of_cells
+from hoplens.data.numbers import Place
+from hoplens.data.splits import Parts, parts_named
 from hoplens.errors import InputError, counted, examples, shown
-from hoplens.graph.ids import Ids
+from hoplens.graph.graph import without_edges
+from hoplens.graph.ids import Ids, first_repeat
+from hoplens.graph.report import Report
 from hoplens.io.collect import header_note
 from hoplens.io.options import ReadOptions, listed
 from hoplens.io.tables.table import Batch, Table, cell_texts
-from hoplens.runtime.buffers import empty
+from hoplens.names import reserved_columns
 from hoplens.runtime.resources import require_memory
-from hoplens.runtime.threads import parallel_map, spans, thread_count
-
-_WORKING_BYTES_PER_ROW = 64  # while one column is parsed
 
 
-class NodeTable(NamedTuple):
-    name: str
-    ids: Ids
-    x: NDArray[Any] | None
-    columns: list[str]
-    texts: dict[str, NDArray[Any]]
-    labels: NDArray[Any] | None
-    split: NDArray[Any] | None
-    skipped: tuple[str, ...]
-    notes: list[str]
-
-
-class Columns(NamedTuple):
-    """A table, held whole."""
-
+class WholeTable(NamedTuple):
     table: Table
-    arrays: list[Any]
+    arrays: list[pa.Array]
     place: Place
 
     @staticmethod
-    def of(table: Table) -> Columns:
+    def of(table: Table) -> WholeTable:
         batches, size = [], 0
         for batch in table.map(lambda batch: batch):
             batches.append(batch)
@@ -67,36 +53,25 @@ class Columns(NamedTuple):
 
         del batches, batch
         pa.default_memory_pool().release_unused()
-        return Columns(table, arrays, place)
+        return WholeTable(table, arrays, place)
 
-    def with_first_row_as_header(self) -> Columns:
+    def with_first_row_as_header(self) -> WholeTable:
         self.table.names = [cell_texts(array[:1])[0] for array in self.arrays]
-        return Columns(self.table, [array[1:] for array in self.arrays], lambda row: self.place(row + 1))
+        return WholeTable(self.table, [array[1:] for array in self.arrays], lambda row: self.place(row + 1))
 
     def ids_in(self, i: int, rows: slice = slice(None)) -> Ids:
         return gathered([id_chunk(self.arrays[i][rows], "the id", self.place)])
 
-    def features(self, chosen: Sequence[int], required: bool) -> list[dict[str, NDArray[Any]]]:
-        """The features that each of some columns gives."""
+    def read(self, chosen: Sequence[int], kinds: Mapping[str, Kind], with_text: bool) -> tuple[dict[str, Column], Vectors]:
+        names, arrays = [self.table.names[i] for i in chosen], [self.arrays[i] for i in chosen]
+        return read_columns(arrays, names, self.table.notation, self.place, kinds, with_text=with_text)
 
-        def read(i: int) -> dict[str, NDArray[Any]]:
-            name = self.table.names[i]
-            found = feature_columns(self.arrays[i], name, self.table.notation, self.place, required=required)
-            for values in found.values():
-                if (infinite := np.isinf(values)).any():
-                    row = int(infinite.argmax())
-                    raise InputError(
-                        f"{self.place(row)}: the column {shown(name)} holds {values[row]}; infinite values are refused"
-                    )
-            return found
-
-        per_row = 8 * len(chosen) + _WORKING_BYTES_PER_ROW * min(thread_count(), len(chosen))
-        lists = sum(self.arrays[i].nbytes for i in chosen if is_list(self.arrays[i]))
-        require_memory(per_row * len(self.arrays[0]) + 3 * lists, f"reading the numbers of {self.table.name}")
-        return parallel_map(read, chosen, 1 if len(self.arrays[0]) < 10_000 else None)
+    def numbers(self, chosen: Sequence[int], required: bool = False) -> Vectors:
+        """The numbers in some columns. Text gives none, unless they are `required`."""
+        return self.read(chosen, {self.table.names[i]: "number" for i in chosen if required}, with_text=False)[1]
 
 
-def _whole_column(batches: Sequence[Batch], i: int, table: Table) -> Any:
+def _whole_column(batches: Sequence[Batch], i: int, table: Table) -> pa.Array:
     arrays = [plain(batch.columns[i]) for batch in batches]
     if len({array.type for array in arrays}) == 1:
         return pa.concat_arrays(arrays)
@@ -109,19 +84,7 @@ def _whole_column(batches: Sequence[Batch], i: int, table: Table) -> Any:
         ) from None
 
 
-def as_matrix(vectors: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    dtype = np.result_type(*{vector.dtype for vector in vectors})
-    require_memory(len(vectors) * len(vectors[0]) * dtype.itemsize, "the table's features")
-    matrix = empty((len(vectors[0]), len(vectors)), dtype)
-
-    def fill(part: slice) -> None:
-        matrix[part] = np.array([vector[part] for vector in vectors]).T
-
-    parallel_map(fill, spans(len(matrix), max((1 << 17) // len(vectors), 256)))
-    return matrix
-
-
-def _id_column(columns: Columns, options: ReadOptions, nodes: Nodes) -> int:
+def _id_column(columns: WholeTable, options: ReadOptions, nodes: Nodes) -> int:
     """The column `id`; else a named pandas index; else the column that matches the graph's ids."""
     table = columns.table
     found = table.optional_column(options.id, "id")
@@ -152,14 +115,14 @@ def _id_column(columns: Columns, options: ReadOptions, nodes: Nodes) -> int:
     return found
 
 
-def _is_key(columns: Columns, i: int) -> bool:
+def _is_key(columns: WholeTable, i: int) -> bool:
     """Whether a column could be ids at all: most of its values are distinct."""
     with suppress(pa.ArrowException):
         return 2 * len(columns.arrays[i].unique()) > len(columns.arrays[i])
     return False
 
 
-def _ids(columns: Columns, i: int, options: ReadOptions, nodes: Nodes) -> Ids:
+def _ids(columns: WholeTable, i: int, options: ReadOptions, nodes: Nodes) -> Ids:
     ids = columns.ids_in(i)
     if ids.dtype != object or options.text_ids or nodes.first().dtype == object or not is_text(columns.arrays[i]):
         return ids
@@ -171,26 +134,53 @@ def _ids(columns: Columns, i: int, options: ReadOptions, nodes: Nodes) -> Ids:
     return integers
 
 
-def _labels(columns: Columns, i: int, options: ReadOptions) -> NDArray[Any] | None:
+def _require_distinct(ids: Ids, columns: WholeTable, i: int) -> None:
+    if repeat := first_repeat(ids):
+        first, second = repeat
+        raise InputError(
+            f"{columns.place(second)}: the id {shown(ids[second])} stands more than once, first in {columns.place(first)}. "
+            f"Keep one row for each node; or if {shown(columns.table.names[i])} is not the ids, name them with `id=`"
+        )
+
+
+def _targets(columns: WholeTable, i: int, options: ReadOptions, keeps_types: bool) -> tuple[Target, ...]:
     """Labels that were not asked for are no reason to refuse the table."""
-    table, name = columns.table, columns.table.names[i]
+    table, unlabelled = columns.table, listed(options.unlabelled)
     try:
-        texts = as_texts(columns.arrays[i], name, columns.place)
-        notation = table.notation if is_text(columns.arrays[i]) else Notation(".")
-        unlabelled = listed(options.unlabelled)
-        labels, notes = parse_labels(texts, name, notation, columns.place, task=options.task, unlabelled=unlabelled)
+        target, notes = target_of_cells(
+            columns.arrays[i],
+            table.names[i],
+            table.notation,
+            columns.place,
+            task=options.task,
+            unlabelled=unlabelled,
+            keeps_types=keeps_types,
+        )
     except InputError as error:
         if options.label is not None:
             raise
         table.notes.append(f"the labels were left out. {error}")
-        return None
+        return ()
     table.notes += notes
-    return labels
+    return (target,)
 
 
-def node_table(table: Table, options: ReadOptions, nodes: Nodes, with_features: bool) -> NodeTable:
-    """Read a table for these nodes. Without `with_features` it gives only ids, labels and the split."""
-    columns, notes = Columns.of(table), []
+def _parts(columns: WholeTable, i: int, options: ReadOptions, has_labels: bool) -> Parts | None:
+    """A column that merely has the name `split` is no reason to refuse a table that nothing will learn from."""
+    try:
+        return parts_named(words(as_texts(columns.arrays[i], columns.table.names[i], columns.place)))
+    except InputError as error:
+        if options.split is not None or (has_labels and options.keep_text):
+            raise InputError(f"{columns.table.name}: {error}. Mend or rename that column") from None
+        return None
+
+
+def node_table(table: Table, options: ReadOptions, nodes: Nodes, with_features: bool, in_memory: bool = False) -> Dataset:
+    """A table for these nodes, as a data set with no edges yet. Without `with_features` no column is a feature.
+
+    The labels of a table `in_memory` keep their types; those of a file are text.
+    """
+    columns, notes = WholeTable.of(table), []
     if table.may_have_header:  # its first cell is no id of the edges
         columns = columns.with_first_row_as_header()
         notes.append(header_note(table.name, table.names, True, "nodes_header"))
@@ -199,38 +189,40 @@ def node_table(table: Table, options: ReadOptions, nodes: Nodes, with_features: 
     split = table.optional_column(options.split, "split")
     names, roles, wanted = table.names, {id_at, label, split}, listed(options.columns)
     if wanted is None:
-        reserved = roles | {find_column(names, "label"), find_column(names, "split")}
+        reserved = roles | reserved_columns(names)
         chosen = [i for i, name in enumerate(names) if with_features and name and i not in reserved]
     else:
         chosen = [table.column(name, "columns") for name in wanted]
         if taken := [names[i] for i in chosen if i in roles]:
             raise InputError(f"`columns=`: {examples(taken)} is the id, label or split, so it cannot be a feature")
-    found = dict(zip(chosen, columns.features(chosen, required=False), strict=True))
-    features = {name: values for each in found.values() for name, values in each.items()}
-    if len(features) < sum(map(len, found.values())):
-        twice = next(name for name in features if sum(name in each for each in found.values()) > 1)
-        raise InputError(f"{table.name} has two columns named {shown(twice)}; rename one")
-    texts = {names[i]: words(columns.arrays[i]) for i in chosen if not found[i] and is_text(columns.arrays[i])}
-    skipped = tuple(name for i, name in enumerate(names) if name and i not in roles and not found.get(i))
-    if wanted is not None and not options.keep_text:
-        columns.features([i for i in chosen if not found[i]], required=True)
-    left_out = [name for name in skipped if not (options.keep_text and name in texts)]
+    kinds: dict[str, Kind] = {names[i]: "number" for i in chosen if wanted and not options.keep_text}
+    kinds |= {names[table.column(name, "types")]: kind for name, kind in options.kinds().items()}
+    typed, vectors = columns.read(chosen, kinds, options.keep_text)
+    others = {name: Column(columns.arrays[i]) for i, name in enumerate(names) if name and i != id_at}
+    not_numbers = [n for i, n in enumerate(names) if n and i not in roles and typed.get(n, others[n]).kind in (None, "category")]
+    left_out = [name for name in not_numbers if not (options.keep_text and name in typed and typed[name].kind)]
     if left_out and wanted is None:
         why = "not numbers" if with_features else "the features come from the matrix"
         table.notes.append(f"{counted(len(left_out), 'column')} skipped ({why}): {examples(left_out, 6)}")
     if any(not name and i != id_at and any(cell_texts(columns.arrays[i][:100])) for i, name in enumerate(names)):
         table.notes.append("a column without a name was skipped")
     ids = _ids(columns, id_at, options, nodes)
-    require_memory(_WORKING_BYTES_PER_ROW * len(ids), f"reading {table.name}")
-    labels = None if label is None else _labels(columns, label, options)
-    return NodeTable(
-        name=table.name,
-        ids=ids,
-        x=as_matrix(list(features.values())) if features else None,
-        columns=list(features),
-        texts=texts,
-        labels=labels,
-        split=None if split is None else words(as_texts(columns.arrays[split], names[split], columns.place)),
-        skipped=skipped,
-        notes=[*notes, *(f"{table.name}: {note}" for note in table.all_notes())],
+    require_memory(BYTES_PER_ROW * len(ids), f"reading {table.name}")
+    _require_distinct(ids, columns, id_at)
+    targets = () if label is None else _targets(columns, label, options, in_memory)
+    parts = None if split is None else _parts(columns, split, options, bool(targets))
+    x = side_by_side(list(vectors.values())) if vectors else None
+    report = Report(
+        missing_cells=0 if x is None else int(np.count_nonzero(np.isnan(x))),
+        skipped_columns=tuple(not_numbers),
+        notes=(*notes, *(f"{table.name}: {note}" for note in table.all_notes())),
+    )
+    return Dataset(
+        without_edges(ids, report),
+        x,
+        list(vectors),
+        table=others | typed if options.keep_text else {},
+        targets=targets,
+        parts=parts,
+        task=options.task,
     )

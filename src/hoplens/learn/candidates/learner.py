@@ -9,9 +9,8 @@ import numpy as np
 from scipy.special import softmax
 
 from hoplens.data.matrix import Matrix
-from hoplens.data.supervision import Rows
 from hoplens.io.model_file import Arrays
-from hoplens.learn.label_columns import KnownLabels
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.problem import Deadline, Problem
 from hoplens.learn.view import View
 from hoplens.runtime.threads import spans
@@ -25,10 +24,10 @@ class Learner(Protocol):
     def fit(self, problem: Problem, deadline: Deadline) -> Arrays:
         """Learn from the training labels, and settle its own choices on the validation labels."""
 
-    def refit(self, learned: Arrays, view: View, known: KnownLabels, deadline: Deadline) -> Arrays:
+    def refit(self, learned: Arrays, view: View, known: Labels, deadline: Deadline) -> Arrays:
         """Learn from more labels, with the choices that were settled."""
 
-    def outputs(self, learned: Arrays, view: View, known: KnownLabels | None, rows: Rows) -> Matrix:
+    def outputs(self, learned: Arrays, view: View, known: Labels | None, rows: Rows) -> Matrix:
         """For each of `rows`, the classes' probabilities or the standardised number."""
 
 
@@ -39,19 +38,12 @@ def in_parts(outputs: Callable[[Rows], Any], rows: Rows) -> Matrix:
     )
 
 
-def prior(known: KnownLabels) -> Matrix:
-    """The classes' shares, none of them 0; or the mean."""
-    if known.classes is None:
-        return np.array([known.targets.mean()])
-    return (np.bincount(known.targets, minlength=known.width) + 0.1) / (len(known.rows) + 0.1 * known.width)
-
-
 def calibrated(scores: Matrix, factor: float) -> Matrix:
     """The classes' probabilities from their scores. A number stays as it is."""
     return scores if scores.shape[1] == 1 else softmax(factor * scores, axis=1)
 
 
-def temperature(scores: Matrix, known: KnownLabels) -> float:
+def temperature(scores: Matrix, known: Labels) -> float:
     """The factor under which a softmax of the scores of these nodes gives the best probabilities."""
     factors = np.geomspace(0.1, 16, 30) / (scores.std(axis=1).mean() or 1)
     truth, below_top = (

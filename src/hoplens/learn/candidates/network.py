@@ -2,71 +2,114 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 
-from hoplens.data.matrix import Matrix
-from hoplens.data.supervision import Rows
+from hoplens.data.matrix import Matrix, is_sparse
 from hoplens.io.model_file import Arrays, prefixed, under
 from hoplens.learn.candidates.learner import calibrated, temperature
-from hoplens.learn.label_columns import KnownLabels
+from hoplens.learn.encoding import Scaler, sample_of
 from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.settings import Architecture, Settings
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.view import View
 
 if TYPE_CHECKING:
-    from hoplens.learn.training import Run
+    from hoplens.learn.training import OnEpoch, Trainer
 
 LEAST_EPOCHS = 60
 # The work that one network may take, about 15 s on two cores. It depends on the sizes alone, so that a run repeats.
 _MOST_WORK = 1.5e11
+_SPARSE = 0.1  # the share of non-zero values below which features count as sparse
 
 
 @dataclass(frozen=True)
 class Network:
-    architecture: str
-    layers: int
-    hidden: int
-    dropout: float
-    weight_decay: float
-    epochs: int = 300
-    patience: int = 60
-    learning_rate: float = 0.01
+    """One of the blend's networks. It reads the encoded columns, and its training is cut to the graph's size."""
+
+    architecture: Architecture
+    settings: Settings
     reads_labels: bool = False
 
     def affordable_epochs(self, view: View, outputs: int) -> int:
-        nodes, entries = view.graph.num_nodes, len(view.graph.csr.senders)
+        nodes, entries, hidden = view.graph.num_nodes, len(view.graph.csr.senders), self.settings.hidden
         first = 0.25 * nodes * view.own.shape[1] if view.words is None else view.words.nnz
-        passed = max(outputs, 16) if self.architecture == "appnp" else self.hidden
-        layer = passed * (entries + nodes * (4 if self.architecture == "appnp" else 30 + self.hidden / 2))
-        return min(self.epochs, int(_MOST_WORK / (self.hidden * (first + 20 * nodes) + self.layers * layer)))
+        passed = max(outputs, 16) if self.architecture == "appnp" else hidden
+        layer = passed * (entries + nodes * (4 if self.architecture == "appnp" else 30 + hidden / 2))
+        return min(self.settings.epochs, int(_MOST_WORK / (hidden * (first + 20 * nodes) + self.settings.layers * layer)))
 
-    def _run(self, view: View, outputs: int, learned: Arrays | None = None) -> Run:
-        from hoplens.learn.training import Run
+    def inputs(self, learned: Arrays, view: View) -> Any:
+        return view.network_input
 
-        weights = None if learned is None else under("weights", learned)
-        return Run(self, view.graph, view.network_input, outputs, weights, view.seed, view.device)
+    def trainer(self, learned: Arrays, view: View) -> Trainer:
+        from hoplens.learn.training import Trainer
+
+        x, outputs, weights = self.inputs(learned, view), int(learned["outputs"]), under("weights", learned)
+        return Trainer(self.architecture, self.settings, self.reads_labels, view, x, outputs, weights)
 
     def fit(self, problem: Problem, deadline: Deadline) -> Arrays:
-        view, train, validation = problem
-        run, epochs = self._run(view, train.width), self.affordable_epochs(view, train.width)
-        epoch = run.train(
-            (train.rows, train.matrix()), (validation.rows, validation.matrix()), epochs, deadline.is_past
-        )
-        factor = temperature(self._scores(run, train)[validation.rows], validation) if train.classes else 1.0
-        chosen = {"epoch": np.array(epoch), "outputs": np.array(train.width), "factor": np.array(factor)}
-        return prefixed("weights", run.weights()) | chosen
+        view, train, validation = problem.view, problem.train, problem.validation
+        learned = {"outputs": np.array(train.width)}
+        trainer, epochs = self.trainer(learned, view), self.affordable_epochs(view, train.width)
+        epoch = trainer.train(train, validation, epochs, lambda *_: deadline.is_past())
+        factor = temperature(trainer.scores(train)[validation.rows], validation) if train.classes else 1.0
+        return learned | prefixed("weights", trainer.weights()) | {"epoch": np.array(epoch), "factor": np.array(factor)}
 
-    def refit(self, learned: Arrays, view: View, known: KnownLabels, deadline: Deadline) -> Arrays:
+    def refit(self, learned: Arrays, view: View, known: Labels, deadline: Deadline) -> Arrays:
         """Go on from the weights that it has, for a part of the epochs that they took."""
-        run, epoch = self._run(view, known.width, learned), int(learned["epoch"])
-        run.train((known.rows, known.matrix()), None, max(epoch // 3, min(epoch, 40), 1), deadline.is_past)
-        return {**learned, **prefixed("weights", run.weights())}
+        trainer, epoch = self.trainer(learned, view), int(learned["epoch"])
+        trainer.train(known, None, max(epoch // 3, min(epoch, 40), 1), lambda *_: deadline.is_past())
+        return learned | prefixed("weights", trainer.weights())
 
-    def _scores(self, run: Run, known: KnownLabels | None) -> Matrix:
-        return run.scores((known.rows, known.matrix()) if known is not None and self.reads_labels else None)
+    def outputs(self, learned: Arrays, view: View, known: Labels | None, rows: Rows) -> Matrix:
+        return calibrated(self.trainer(learned, view).scores(known)[rows], float(learned["factor"]))
 
-    def outputs(self, learned: Arrays, view: View, known: KnownLabels | None, rows: Rows) -> Matrix:
-        scores = self._scores(self._run(view, int(learned["outputs"]), learned), known)
-        return calibrated(scores[rows], float(learned["factor"]))
+
+@dataclass(frozen=True)
+class GivenGCN(Network):
+    """The GCN that a user asks for. It reads the columns as its settings say, and trains by them alone."""
+
+    on_epoch: OnEpoch | None = field(default=None, compare=False)
+
+    def inputs(self, learned: Arrays, view: View) -> Any:
+        x, scaler = _filled(view.schema.matrix(view.data), learned["fill"]), Scaler.from_arrays(under("scaler", learned))
+        if self.settings.scaling == "rows":
+            totals = abs(x).sum(axis=1)
+            x = sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ x
+        if is_sparse(x) and scaler.keeps_zeros:
+            return (x @ sparse.diags_array(1 / scaler.spread)).astype(np.float32).sorted_indices()
+        return scaler.scaled(x)
+
+    def fit(self, problem: Problem, deadline: Deadline) -> Arrays:
+        view, train = problem.view, problem.train
+        x = view.schema.matrix(view.data)
+        known = 1 if is_sparse(x) else np.maximum(np.count_nonzero(x == x, axis=0), 1)
+        fill = np.zeros(x.shape[1]) if is_sparse(x) else np.nansum(x, axis=0, dtype=np.float64) / known
+        x = _filled(x, fill)
+        if self.settings.scaling != "columns":
+            scaler = Scaler.dividing(np.ones(x.shape[1]))
+        elif is_sparse(x):
+            scaler = Scaler.dividing(abs(x).max(axis=0).toarray().ravel())
+        else:
+            scaler = Scaler.of(sample_of(x, view.seed))
+        learned = {"outputs": np.array(train.width), "fill": fill, **prefixed("scaler", scaler.arrays())}
+        trainer = self.trainer(learned, view)
+        epoch = trainer.train(train, problem.validation, self.settings.epochs, self.on_epoch, is_plain=True)
+        return learned | prefixed("weights", trainer.weights()) | {"epoch": np.array(epoch), "factor": np.array(1.0)}
+
+
+def are_mostly_zero(x: Any) -> bool:
+    return is_sparse(x) or np.count_nonzero(x) < _SPARSE * x.size
+
+
+def _filled(x: Any, fill: Matrix) -> Any:
+    """The features with their gaps filled: sparse if few values are not zero, else dense."""
+    if is_sparse(x):
+        x = x.astype(np.float64)
+        x.data = np.where(np.isnan(x.data), fill[x.indices], x.data)
+        return x
+    x = np.where(np.isnan(x), fill, x) if np.isnan(x).any() else x
+    return sparse.csr_array(x) if are_mostly_zero(x) else x

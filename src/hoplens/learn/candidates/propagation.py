@@ -7,13 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoplens.data.matrix import Features, Matrix
-from hoplens.data.supervision import Rows
 from hoplens.engine.aggregates import SYMMETRIC
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
 from hoplens.io.model_file import Arrays
-from hoplens.learn.candidates.learner import prior
-from hoplens.learn.label_columns import KnownLabels
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.problem import Deadline, Problem
 from hoplens.learn.view import View
 
@@ -25,7 +23,7 @@ _POWERS = (0.5, 1.0, 1.5, 2.0, 3.0)  # sharpen or soften the classes' shares
 class Propagation:
     rounds: int
 
-    def _shares(self, view: View, known: KnownLabels, restart: float, usual: Matrix, rows: Rows) -> Matrix:
+    def _shares(self, view: View, known: Labels, restart: float, usual: Matrix, rows: Rows) -> Matrix:
         """Among the labels that reach each of `rows`. A node that none reaches gets the usual."""
         start = np.zeros((view.graph.num_nodes, known.width + 1), np.float32)
         start[known.rows] = np.column_stack([known.matrix(), np.ones(len(known.rows))])
@@ -41,7 +39,7 @@ class Propagation:
         return raised / raised.sum(axis=1, keepdims=True)
 
     def fit(self, problem: Problem, deadline: Deadline) -> Arrays:
-        usual = prior(problem.train)
+        usual = problem.train.prior()
         errors: dict[tuple[float, float], float] = {}
         for restart in _RESTARTS:
             shares = self._shares(problem.view, problem.train, restart, usual, problem.validation.rows)
@@ -50,10 +48,10 @@ class Propagation:
                 break
         return {"prior": usual, "choices": np.array(min(errors, key=errors.__getitem__))}
 
-    def refit(self, learned: Arrays, view: View, known: KnownLabels, deadline: Deadline) -> Arrays:
+    def refit(self, learned: Arrays, view: View, known: Labels, deadline: Deadline) -> Arrays:
         return learned
 
-    def outputs(self, learned: Arrays, view: View, known: KnownLabels | None, rows: Rows) -> Matrix:
+    def outputs(self, learned: Arrays, view: View, known: Labels | None, rows: Rows) -> Matrix:
         assert known is not None
         restart, power = learned["choices"].tolist()
         return self._sharpened(self._shares(view, known, restart, learned["prior"], rows), power).astype(np.float32)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hoplens.learn.candidates.guess import Guess
 from hoplens.learn.candidates.learner import Learner
 from hoplens.learn.candidates.linear import Linear
 from hoplens.learn.candidates.network import Network
 from hoplens.learn.candidates.propagation import Propagation
-from hoplens.learn.candidates.trees import Trees
-from hoplens.learn.columns import Columns
+from hoplens.learn.candidates.trees import TREE_COMPONENTS, Trees
+from hoplens.learn.encoding import COMPONENTS
 from hoplens.learn.problem import Problem
+from hoplens.learn.settings import Settings
+from hoplens.learn.split import Labels
+from hoplens.learn.view import MOST_HOPS
 
 _FEW_LABELS = 100  # a class, or in all for numbers
 _SOME_LABELS, _MANY_LABELS = 50, 500  # in all
@@ -23,58 +25,60 @@ class Candidate(NamedTuple):
     learner: Learner
     hops: int
     reads_labels: bool = False  # it needs some known labels when it predicts
-    suits: Callable[[Problem], bool] = lambda problem: True
+    suits: bool = True
 
 
-def _has_features(problem: Problem) -> bool:
-    return problem.view.has_features
+def _settings(layers: int, hidden: int, dropout: float, weight_decay: float) -> Settings:
+    return Settings(layers, hidden, dropout=dropout, weight_decay=weight_decay, epochs=300, patience=60)
 
 
-def _has_few_labels(problem: Problem) -> bool:
-    return _has_features(problem) and len(problem.train.rows) < _FEW_LABELS * problem.train.width
-
-
-def _has_some_labels(problem: Problem) -> bool:
-    return len(problem.train.rows) >= (_SOME_LABELS if _has_features(problem) else _MANY_LABELS)
-
-
-def _has_many_labels(problem: Problem) -> bool:
-    return len(problem.train.rows) >= _MANY_LABELS
-
-
-_NO_GRAPH, _VALUES, _ALL = Columns(0), Columns(3, labels=False), Columns(3)
-_APPNP = Network("appnp", layers=10, hidden=64, dropout=0.6, weight_decay=5e-4)
-_GCNII = Network("gcnii", layers=16, hidden=64, dropout=0.6, weight_decay=5e-4, epochs=400, patience=100)
-_SHALLOW = Network("residual", layers=3, hidden=64, dropout=0.5, weight_decay=5e-4, reads_labels=True)
-_MIDDLE = Network("residual", layers=5, hidden=48, dropout=0.4, weight_decay=2e-4)
-_DEEP = Network("residual", layers=8, hidden=32, dropout=0.2, weight_decay=1e-4, reads_labels=True)
+NETWORKS = {
+    "APPNP": Network("appnp", _settings(10, 64, 0.6, 5e-4)),
+    "shallow": Network("residual", _settings(3, 64, 0.5, 5e-4), reads_labels=True),
+    "middle": Network("residual", _settings(5, 48, 0.4, 2e-4)),
+    "deep": Network("residual", _settings(8, 32, 0.2, 1e-4), reads_labels=True),
+    "GCNII": Network(
+        "gcn",
+        Settings(
+            layers=16,
+            aggregate="symmetric",
+            dropout=0.6,
+            initial_residual=0.1,
+            identity_mapping=0.5,
+            graph_weight_decay=0.01,
+            epochs=400,
+            patience=100,
+        ),
+    ),
+}
 GUESS = Candidate("guessing", Guess(), 0)
-CANDIDATES = (
-    GUESS,
-    Candidate("no graph: linear", Linear(_NO_GRAPH), 0, suits=_has_features),
-    Candidate("linear on hops", Linear(_VALUES), 3),
-    Candidate("linear on hops and labels", Linear(_ALL), 3, reads_labels=True),
-    Candidate("label propagation", Propagation(30), 30, reads_labels=True),
-    Candidate("no graph: LightGBM", Trees(_NO_GRAPH), 0, suits=_has_features),
-    Candidate("LightGBM on hops and labels", Trees(_ALL), 3, reads_labels=True),
-    Candidate("LightGBM on hops", Trees(_VALUES), 3),
-    Candidate("APPNP", _APPNP, 10, suits=_has_few_labels),
-    Candidate("shallow network with labels", _SHALLOW, 3, reads_labels=True, suits=_has_some_labels),
-    Candidate("deep network with labels", _DEEP, 8, reads_labels=True, suits=_has_many_labels),
-    Candidate("network", _MIDDLE, 5, suits=lambda problem: _has_features(problem) and _has_many_labels(problem)),
-    Candidate("GCNII", _GCNII, 16, suits=_has_few_labels),
-)
-
-_LEARNERS: dict[str, Any] = {kind.__name__: kind for kind in (Guess, Linear, Network, Propagation, Trees)}
 
 
-def described(learner: Learner) -> dict[str, Any]:
-    """A learner as JSON. A stored model keeps its own settings, whatever becomes of the table."""
-    return {"kind": type(learner).__name__, **vars(learner)}
+def candidates_for(problem: Problem) -> list[Candidate]:
+    view, train = problem.view, problem.train
+    count, has_features = len(train.rows), view.has_features
+    has_few, has_many = has_features and count < _FEW_LABELS * train.width, count >= _MANY_LABELS
+    has_some = count >= _SOME_LABELS if has_features else has_many
 
+    def linear(hops: int, labels: Labels | None = None) -> Linear:
+        return Linear(view.blocks(hops, COMPONENTS, labels=labels))
 
-def learner_from(description: dict[str, Any]) -> Learner:
-    settings: dict[str, Any] = {
-        name: Columns(*value) if name == "columns" else value for name, value in description.items()
-    }
-    return _LEARNERS[settings.pop("kind")](**settings)
+    def trees(hops: int, labels: Labels | None = None) -> Trees:
+        return Trees(view.blocks(hops, TREE_COMPONENTS, labels=labels, extremes=True))
+
+    candidates = (
+        GUESS,
+        Candidate("no graph: linear", linear(0), 0, suits=has_features),
+        Candidate("linear on hops", linear(MOST_HOPS), MOST_HOPS),
+        Candidate("linear on hops and labels", linear(MOST_HOPS, train), MOST_HOPS, reads_labels=True),
+        Candidate("label propagation", Propagation(30), 30, reads_labels=True),
+        Candidate("no graph: LightGBM", trees(0), 0, suits=has_features),
+        Candidate("LightGBM on hops and labels", trees(MOST_HOPS, train), MOST_HOPS, reads_labels=True),
+        Candidate("LightGBM on hops", trees(MOST_HOPS), MOST_HOPS),
+        Candidate("APPNP", NETWORKS["APPNP"], 10, suits=has_few),
+        Candidate("shallow network with labels", NETWORKS["shallow"], 3, reads_labels=True, suits=has_some),
+        Candidate("deep network with labels", NETWORKS["deep"], 8, reads_labels=True, suits=has_many),
+        Candidate("network", NETWORKS["middle"], 5, suits=has_features and has_many),
+        Candidate("GCNII", NETWORKS["GCNII"], 16, suits=has_few),
+    )
+    return [each for each in candidates if each.suits and (view.graph.num_edges or not each.hops)]

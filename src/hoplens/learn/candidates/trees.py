@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from hoplens.data.matrix import Matrix
-from hoplens.data.supervision import Rows
 from hoplens.io.model_file import Arrays
 from hoplens.learn.candidates.learner import in_parts
-from hoplens.learn.columns import Columns, gathered
-from hoplens.learn.label_columns import KnownLabels
-from hoplens.learn.problem import Deadline, Problem, sampled
-from hoplens.learn.view import View
+from hoplens.learn.blocks import Block
+from hoplens.learn.split import Labels, Rows
+from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.view import View, gathered
 from hoplens.runtime.threads import thread_count
 
-_COMPONENTS = 48
+TREE_COMPONENTS = 48
 _MOST_THREADS = 8
 _PATIENCE = 30
 # Bounds on the work, which depend on the sizes alone so that a run repeats: cells read in training, and trees walked.
@@ -26,25 +25,22 @@ _MOST_CELLS, _MOST_WALKS = 1.2e10, 4e8
 
 @dataclass(frozen=True)
 class Trees:
-    columns: Columns
+    blocks: tuple[Block, ...]
     iterations: int = 1000
     learning_rate: float = 0.04
     most_rows: int = 100_000
 
-    def _blocks(self, view: View, known: KnownLabels | None) -> list[Matrix]:
-        return self.columns.blocks(view, known, _COMPONENTS, extremes=True)
-
     def _train(
         self,
         view: View,
-        known: KnownLabels,
-        validation: KnownLabels | None,
+        known: Labels,
+        validation: Labels | None,
         plan: tuple[int, float] | None,
         deadline: Deadline,
     ) -> Arrays:
         import lightgbm
 
-        blocks, train = self._blocks(view, known), sampled(known, self.most_rows)
+        blocks, train = view.matrices(self.blocks, known), known.sampled(self.most_rows)
         x, trees = gathered(blocks, train.rows), known.width if known.width > 2 else 1
         share = float(np.clip(3 * x.shape[1] ** -0.5, 0.05, 0.8))  # of the columns, for each tree
         affordable = min(_MOST_CELLS / (x.size * share), _MOST_WALKS / view.graph.num_nodes) / trees
@@ -87,14 +83,14 @@ class Trees:
     def fit(self, problem: Problem, deadline: Deadline) -> Arrays:
         return self._train(problem.view, problem.train, problem.validation, None, deadline)
 
-    def refit(self, learned: Arrays, view: View, known: KnownLabels, deadline: Deadline) -> Arrays:
+    def refit(self, learned: Arrays, view: View, known: Labels, deadline: Deadline) -> Arrays:
         iterations, rate = learned["plan"].tolist()
         return self._train(view, known, None, (int(1.1 * iterations), rate), deadline)
 
-    def outputs(self, learned: Arrays, view: View, known: KnownLabels | None, rows: Rows) -> Matrix:
+    def outputs(self, learned: Arrays, view: View, known: Labels | None, rows: Rows) -> Matrix:
         import lightgbm
 
-        booster, blocks = lightgbm.Booster(model_str=learned["trees"].tobytes().decode()), self._blocks(view, known)
+        booster, blocks = lightgbm.Booster(model_str=learned["trees"].tobytes().decode()), view.matrices(self.blocks, known)
 
         def part(rows: Rows) -> Matrix:
             scores = np.reshape(booster.predict(gathered(blocks, rows), num_threads=thread_count()), (len(rows), -1))

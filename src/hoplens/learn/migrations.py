@@ -1,0 +1,76 @@
+"""Model files of earlier versions, as the present version would hold them. What those left to constants is spelled out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from hoplens.io.model_file import Arrays, prefixed, under
+
+Json = dict[str, Any]
+_SETTINGS = {
+    **{"aggregate": "mean", "input_dropout": None, "bias": True, "residual": False, "pair_norm": False},
+    **{"drop_edge": 0.0, "jumping_knowledge": None, "initial_residual": 0.0, "identity_mapping": 0.0},
+    **{"graph_weight_decay": None, "scaling": "columns"},
+}
+_GCNII = {"aggregate": "symmetric", "initial_residual": 0.1, "identity_mapping": 0.5, "graph_weight_decay": 0.01}
+
+
+def migrated(version: int, old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
+    if version == 1:
+        old = {"notes": [], **old, "kind": "gcn", "schema": [old["columns"], len(arrays["shift"]), {}]}
+        arrays = {**arrays, "fill": arrays["shift"]}
+    if version > 2:
+        return old, arrays
+    names, count, categories = old["schema"]
+    columns = [{"name": name, "type": "number", "decimal": None, "categories": []} for name in names or ()]
+    columns += [{"name": n, "type": "category", "decimal": None, "categories": v} for n, v in categories.items()]
+    unknown = dict.fromkeys(["label", "validation_score_without_labels", "no_graph_validation_score"])
+    unknown |= dict.fromkeys(["test_error", "no_graph_score", "guess_score"])
+    new, arrays = _gcn(old, arrays) if old["kind"] == "gcn" else _blend(old, arrays)
+    return {**unknown, **old, "numbers": {"names": names, "count": count}, "columns": columns, **new}, arrays
+
+
+def _gcn(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
+    zeros, (mean, spread) = np.zeros(len(arrays["shift"])), old["label_scaling"]
+    scaler = {"median": zeros, "knee": zeros, "mean": arrays["shift"], "spread": arrays["scale"], "limit": np.array(np.inf)}
+    learned = {
+        **{"outputs": np.array(len(old["classes"] or [0])), "epoch": np.array(old["epochs"]), "factor": np.array(1.0)},
+        **{"fill": arrays["fill"], **prefixed("scaler", scaler), **prefixed("weights", under("network", arrays))},
+    }
+    entry = {"name": "GCN", "hops": old["settings"]["layers"], "validation_score": old["validation_score"]}
+    member = {"name": "GCN", "kind": "given gcn", "architecture": "gcn", "settings": old["settings"]}
+    return {
+        **{"leaderboard": [{**entry, "seconds": 0.0, "weight": 1.0}], "members": [{**member, "reads_labels": False}]},
+        **{"weights": {"GCN": 1.0}, "weights_without_labels": {"GCN": 1.0}, "was_cut": False, "refitted": False},
+        **{"seed": 0, "scale": {"mean": mean, "spread": spread, "class_weights": None}},
+    }, prefixed("GCN", learned)
+
+
+def _blend(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
+    plain = 0 if arrays["encoding.plain_basis"].size else len(arrays["encoding.plain"]) + len(arrays["encoding.with_gaps"])
+    plain += sum(map(len, old["schema"][2].values()))
+    members = [{"name": name, **_member(each, plain)} for name, each in old["members"].items()]
+    scale = dict(zip(("mean", "spread", "class_weights"), old["scale"], strict=True))
+    return {"members": members, "scale": scale}, {**arrays, "encoding.limit": np.array(12.0)}
+
+
+def _member(old: Json, plain: int) -> Json:
+    kind = old["kind"].lower()
+    if kind == "network":
+        is_gcnii = old["architecture"] == "gcnii"
+        settings = {**_SETTINGS, **old, **(_GCNII if is_gcnii else {})}
+        return {**old, "kind": kind, "architecture": "gcn" if is_gcnii else old["architecture"], "settings": settings}
+    if kind not in ("linear", "trees"):
+        return {**old, "kind": kind}
+    (hops, values, labels, degree), width = old["columns"], plain + old.get("components", 48)
+
+    def block(source: str, hop: int = 0, aggregate: str = "mean", width: int | None = None) -> Json:
+        return {"source": source, "relation": "edges", "aggregate": aggregate, "hop": hop, "width": width, "folds": 10}
+
+    blocks = [block("own", width=width), *(block("neighbours", hop + 1, width=width) for hop in range(hops * values))]
+    if kind == "trees" and hops and values and 0 < plain <= 96:
+        blocks += [block("neighbours", 1, name, min(plain, 24)) for name in ("max", "min", "std", "sum")]
+    blocks += [block("labels", hop + 1) for hop in range(hops * labels)]
+    return {"kind": kind, "blocks": blocks + [block("structure", 0, "log degree")] * bool(hops and degree)}

@@ -1,0 +1,122 @@
+"""What a model file of the present version holds. Each key is spelled out here, so no name in the code is a part of it.
+
+docs/model-file.md describes the format.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from hoplens.data.schema import ColumnType, Schema
+from hoplens.errors import InputError, shown
+from hoplens.io.model_file import Arrays, prefixed, under
+from hoplens.learn.blocks import Block
+from hoplens.learn.candidates.guess import Guess
+from hoplens.learn.candidates.learner import Learner
+from hoplens.learn.candidates.linear import Linear
+from hoplens.learn.candidates.network import GivenGCN, Network
+from hoplens.learn.candidates.propagation import Propagation
+from hoplens.learn.candidates.trees import Trees
+from hoplens.learn.encoding import Encoding, Scaler
+from hoplens.learn.problem import Scale
+from hoplens.learn.settings import Settings
+
+Json = dict[str, Any]
+
+
+class Member(NamedTuple):
+    learner: Learner
+    learned: Arrays
+
+
+def _same(*keys: str) -> dict[str, str]:
+    return {key: key for key in keys}
+
+
+# Each table leads from a key in the file to an attribute in the code. To rename an attribute, change only the latter.
+_MODEL = {
+    **_same("leaderboard", "metric", "validation_score", "validation_score_without_labels", "test_score", "test_error"),
+    **_same("no_graph_validation_score", "no_graph_score", "guess_score", "classes", "label", "was_cut", "notes"),
+    **_same("directed", "weighted", "refitted", "seed", "weights", "weights_without_labels"),
+}
+_SCALE = _same("mean", "spread", "class_weights")
+_COLUMN = {"type": "kind", "decimal": "decimal", "categories": "values"}
+_BLOCK = _same("source", "relation", "aggregate", "hop", "width", "folds")
+_ENCODING = _same("plain", "with_gaps", "words", "rarity", "word_basis", "plain_basis")
+_SETTINGS = {
+    **_same("layers", "hidden", "aggregate", "dropout", "input_dropout", "bias", "residual", "pair_norm", "drop_edge"),
+    **_same("jumping_knowledge", "initial_residual", "identity_mapping", "learning_rate", "weight_decay"),
+    **_same("graph_weight_decay", "epochs", "patience", "scaling"),
+}
+_NETWORK = _same("architecture", "settings", "reads_labels")
+_LEARNERS: dict[str, tuple[type, dict[str, str]]] = {
+    "guess": (Guess, {}),
+    "linear": (Linear, _same("blocks")),
+    "trees": (Trees, _same("blocks")),
+    "propagation": (Propagation, _same("rounds")),
+    "network": (Network, _NETWORK),
+    "given gcn": (GivenGCN, _NETWORK),
+}
+
+
+def _written(value: object, keys: dict[str, str]) -> Json:
+    return {key: getattr(value, attribute) for key, attribute in keys.items()}
+
+
+def _read(found: Json, keys: dict[str, str]) -> Json:
+    return {attribute: found[key] for key, attribute in keys.items()}
+
+
+def _written_learner(learner: Learner) -> Json:
+    kind, keys = next((kind, keys) for kind, (cls, keys) in _LEARNERS.items() if type(learner) is cls)
+    found = {"kind": kind, **_written(learner, keys)}
+    if "blocks" in found:
+        found["blocks"] = [_written(block, _BLOCK) for block in found["blocks"]]
+    if "settings" in found:
+        found["settings"] = _written(found["settings"], _SETTINGS)
+    return found
+
+
+def _read_learner(found: Json) -> Learner:
+    if "blocks" in found:
+        found = {**found, "blocks": tuple(Block(**_read(block, _BLOCK)) for block in found["blocks"])}
+    if "settings" in found:
+        found = {**found, "settings": Settings(**_read(found["settings"], _SETTINGS))}
+    cls, keys = _LEARNERS[found["kind"]]
+    return cls(**_read(found, keys))
+
+
+def described(model: Any) -> tuple[Json, Arrays]:
+    """The description and the arrays of a `Model`."""
+    for value in model.classes or ():
+        if not isinstance(value, str | int | float):
+            raise InputError(
+                f"a model file holds classes that are text or numbers, and {shown(value)} would come back as "
+                "something else. Turn the labels into text, and fit again"
+            )
+    description = _written(model, _MODEL) | {
+        "scale": _written(model.scale, _SCALE),
+        "numbers": {"names": model.schema.columns, "count": model.schema.width},
+        "columns": [{"name": name, **_written(each, _COLUMN)} for name, each in model.schema.types.items()],
+        "members": [{"name": name, **_written_learner(each.learner)} for name, each in model.members.items()],
+    }
+    arrays: Arrays = {}
+    if model.encoding is not None:
+        arrays = prefixed("encoding", _written(model.encoding, _ENCODING) | model.encoding.scaler.arrays())
+    for name, member in model.members.items():
+        arrays |= prefixed(name, member.learned)
+    return description, arrays
+
+
+def restored(description: Json, arrays: Arrays) -> Json:
+    """The fields of a `Model`."""
+    types = {each["name"]: ColumnType(**_read(each, _COLUMN)) for each in description["columns"]}
+    encoded = under("encoding", arrays)
+    return _read(description, _MODEL) | {
+        "scale": Scale(**_read(description["scale"], _SCALE)),
+        "schema": Schema(description["numbers"]["names"], description["numbers"]["count"], types),
+        "encoding": Encoding(**_read(encoded, _ENCODING), scaler=Scaler.from_arrays(encoded)) if encoded else None,
+        "members": {
+            each["name"]: Member(_read_learner(each), under(each["name"], arrays)) for each in description["members"]
+        },
+    }
