@@ -17,7 +17,7 @@ from hoplens.io.graphs import foreign, gml, h5ad, json_graph, matlab, pajek, sif
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 from hoplens.io.store.streamed import read_store
-from hoplens.io.tables import parquet, sheet, text_table
+from hoplens.io.tables import parquet, sheet, text
 from hoplens.io.tables.header import Expectation
 from hoplens.io.tables.table import Table
 from hoplens.runtime.resources import is_capped, require_memory
@@ -54,7 +54,7 @@ _NO_GRAPH = "It holds no graph that can be read; give a list of edges, such as a
 _UNPACK = "Unpack it first; only gzip is undone"
 _PYSAL = "Convert it with libpysal: libpysal.io.open(path).read().to_adjlist().to_csv('edges.csv', index=False)"
 
-TEXT = Format("a text table", table=text_table.read, options=(*_TABLE, "header"), streams=True)
+TEXT = Format("a text table", table=text.read, options=(*_TABLE, "header"), streams=True)
 STORE = Format("a stored graph", rb"\x89HOPLENS", ("hop",), read_store, streams=True)
 FORMATS = (
     Format("a Parquet folder", Source.is_folder, table=parquet.read, options=_TABLE, streams=True),

@@ -1,24 +1,26 @@
-"""What shape a table of a graph has: a list of edges, an adjacency matrix, or lists of neighbours.
-
-A guess is taken only where the content rules out the other readings.
-"""
+"""A table as a graph, read in the shape that it has. The usual one is a row for each edge."""
 
 from __future__ import annotations
 
 import numpy as np
+import pyarrow.compute as pc
 
-from hoplens.errors import InputError
-from hoplens.io.edge_source import Contents, Request
-from hoplens.io.options import ReadOptions
-from hoplens.io.tables.adjacency_lists import as_lists, has_header, read_lists
-from hoplens.io.tables.adjacency_matrix import Layout, find_layout, read_matrix_table
-from hoplens.io.tables.edge_list import read_edge_list
-from hoplens.io.tables.ends import named_ends
-from hoplens.io.tables.table import Table
+from hoplens.data.arrow import from_texts, is_text, text_buffers, to_numpy
+from hoplens.data.id_columns import as_text, id_chunk
+from hoplens.data.numbers import numbers
+from hoplens.errors import InputError, counted, examples, shown
+from hoplens.graph.edges import checked_weights
+from hoplens.io.collect import EdgeBatch, EdgeStream, collect
+from hoplens.io.edge_source import Contents, EdgeSource, Request
+from hoplens.io.tables.adjacency_lists import read_lists
+from hoplens.io.tables.adjacency_matrix import find_layout, read_matrix_table
+from hoplens.io.tables.bipartite import names_two_kinds, prefixed, shared_number
+from hoplens.io.tables.ends import end_columns
+from hoplens.io.tables.layout import _COLUMN_OPTIONS, _find_shape
+from hoplens.io.tables.table import Batch, Table, cell_texts
 
-_COLUMN_OPTIONS = ("source", "target", "weight")
-_EDGES_OR_LISTS = "are these edges with further columns, or lists of neighbours?"
-_REMEDY = 'Say `shape="matrix"`, `shape="lists"`, or `shape="edges"` (perhaps with `source=` and `target=`)'
+_REPEATED_HEADER = "rows that repeat the header were skipped"
+_LEAST_COUNTED_EDGES = 5  # with fewer, a first edge too often equals the counts by chance
 
 
 def read_table_graph(table: Table, request: Request) -> Contents:
@@ -39,103 +41,86 @@ def read_table_graph(table: Table, request: Request) -> Contents:
     return read_matrix_table(table, layout, options)
 
 
-def _find_shape(table: Table, options: ReadOptions) -> str:
-    has_columns = "weight" in map(str.casefold, table.names) or table.bipartite
-    if has_columns or any(getattr(options, name) is not None for name in _COLUMN_OPTIONS):
-        return "edges"
-    is_named = named_ends(table) is not None
-    if is_named and len(table.names) == 2 and table.names[1].casefold()[-1] != "s":
-        return "edges"
-    layout = find_layout(table, options.header) if len(table.head.lines[-1].cells) > 2 else None
-    if layout is not None and _has_both_names(table, layout):
-        return "matrix"
-    if is_named:
-        return "edges"
-    if layout is not None and _is_matrix(table, layout, options):
-        return "matrix"
-    return "lists" if _are_lists(table, options) else "edges"
+def _without_header(batch: Batch, table: Table, ends: tuple[int, int]) -> Batch:
+    """Drop rows that repeat the header, as where files were joined end to end."""
+    columns = [batch.columns[end] for end in ends]
+    name = table.names[ends[0]].encode()
+    if not table.has_header or not is_text(columns[0]) or not is_text(columns[1]) or not len(columns[0]):
+        return batch
+    data = text_buffers(columns[0])[1].tobytes()
+    if name[:1] not in data or name not in data:
+        return batch
+    repeats = [pc.is_in(batch.columns[end], value_set=from_texts([table.names[end]])) for end in ends]
+    kept = pc.invert(pc.and_(*repeats))
+    if kept.false_count and _REPEATED_HEADER not in table.notes:
+        table.notes.append(_REPEATED_HEADER)
+    lines = batch.lines + np.arange(len(kept)) if isinstance(batch.lines, int) else batch.lines
+    columns = [None if column is None else column.filter(kept) for column in batch.columns]
+    return Batch(columns, batch.where, lines[to_numpy(kept, bool)])
 
 
-def _has_both_names(table: Table, layout: Layout) -> bool:
-    side = [line.cells[0] for line in table.head.lines[layout.titles + 1 :]]
-    is_square = len(side) == layout.size or not table.head.is_whole
-    return layout.has_side and is_square and len(set(side)) == len(side) and layout.names_agree(side)
+def _place_of(table: Table, ends: tuple[int, int], node: str) -> str:
+    """Where an id first stands. This reads the table again, for an error's sake."""
+    for make in table.batches(ends):
+        batch = make()
+        cells = [cell_texts(batch.columns[end]) for end in ends]
+        if rows := [column.index(node) for column in cells if node in column]:
+            return batch.place(min(rows))
+    return table.name
 
 
-def _is_matrix(table: Table, layout: Layout, options: ReadOptions) -> bool:
-    """For a table of numbers whose names, if any, do not settle it."""
-    block, is_whole = layout.block, table.head.is_whole
-    may_be_square = len(block) == layout.size if is_whole else len(block) < layout.size
-    # As edges, the first columns of a matrix would give the same few nodes over and over.
-    ends = 1 if layout.has_side else 2
-    is_mostly_zero = (block[:, :ends] == 0).mean() >= 0.5 and (block[:, ends:] == 0).any()
-    is_binary = np.isin(block, (0, 1)).all() and (block == 0).any()
-    if may_be_square and layout.size > 2:
-        corner = block[:, : len(block)]
-        has_signs = np.array_equal(corner, corner.T) or not corner.diagonal().any() or is_binary
-        has_signs = has_signs or (block == 0).mean() >= 0.4
-        is_one_sided = layout.has_side != (layout.top is not None)
-        if has_signs and (layout.size > 3 or not is_one_sided or not corner.diagonal().any() or is_binary):
-            return True
-        if not _could_be_few_edges(layout) and (is_whole or (block[:, :ends] % 1).any()):
-            raise table.unclear("is this a square matrix, or a list of edges with further columns?", _REMEDY)
-    has_row_names = layout.has_side and layout.top is not None and not table.names[0] and layout.size > 2
-    has_row_names = has_row_names and not table.head.lines[-1].cells[0].isdecimal()
-    if has_row_names or (len(block) > 2 and (is_mostly_zero or is_binary)):
-        if options.bipartite:
-            return True
-        raise table.unclear(
-            "this looks like a matrix, but it is not square.",
-            'If its rows and columns are two kinds of node, say `bipartite=True`; if it lists edges, `shape="edges"`',
-        )
-    return False
+def read_edge_list(table: Table, request: Request) -> EdgeSource:
+    options = request.options
+    weight = None if options.unweighted else table.optional_column(options.weight, "weight")
+    ends = end_columns(table, options, weight)
+    names = [table.names[end] for end in ends]
+    kinds = names if table.has_header and names[0] != names[1] else ["source", "target"]
+    is_bipartite = table.bipartite if options.bipartite is None else options.bipartite
+    used = [*ends] if weight is None else [*ends, weight]
+    if unused := [name for i, name in enumerate(table.names) if i not in used and name]:
+        hint = " (`weight=` reads one as weights)" if weight is None and not options.unweighted else ""
+        table.notes.append(f"{counted(len(unused), 'column')} left alone: {examples(unused, 6)}{hint}")
+    if is_bipartite and options.bipartite is None:
+        table.notes.append("declared bipartite, so the two columns' ids were kept apart (`bipartite=False` joins them)")
 
+    def convert(batch: Batch) -> EdgeBatch:
+        batch, weights = _without_header(batch, table, ends), None
+        sources = id_chunk(batch.columns[ends[0]], "the source", batch.place)
+        targets = id_chunk(batch.columns[ends[1]], "the target", batch.place)
+        if is_bipartite:
+            sources, targets = prefixed(kinds[0], as_text(sources)), prefixed(kinds[1], as_text(targets))
+        if weight is not None:
+            values = numbers(batch.columns[weight], table.names[weight], table.notation, batch.place, required=True)
+            weights = checked_weights(values, len(sources), batch.place)
+        return EdgeBatch(sources, targets, weights)
 
-def _could_be_few_edges(layout: Layout) -> bool:
-    """Whether a square of numbers reads as ordinary edges: none is a loop or a repeat, and they are connected."""
-    block = layout.block
-    if layout.has_side:
-        return layout.top is None and layout.size == 3 and not (block == 0).any()
-    pairs = {frozenset(pair) for pair in block[:, :2].tolist()}
-    is_simple = len(pairs) == len(block) and all(len(pair) == 2 for pair in pairs) and not (block[:, :2] % 1).any()
-    if layout.size == 3 and layout.top is not None and block[:, 2].all():  # as a header and three edges often are
-        return True
-    is_small = layout.size == 3 or layout.top is not None
-    sources, targets, third = (set(column) for column in block.T[:3].tolist())
-    is_connected = bool(sources & targets) or len(sources) == 1 or len(targets) == 1
-    is_other_kind = len(third) == 1 or all(value % 1 for value in third)
-    return is_small and is_simple and 0 not in third and (is_connected or is_other_kind)
-
-
-def _are_lists(table: Table, options: ReadOptions) -> bool:
-    """Whether the rows are of uneven length, with nodes in all their cells."""
-    head, is_whole = table.head
-    rows = [line.cells for line in as_lists(head)]
-    if table.lines is None or options.header or has_header(rows):
-        head, rows = head[1:], rows[1:]
-    is_plain = all(row == line.cells for row, line in zip(rows, head, strict=True))
-    if not all(rows) or max(map(len, rows), default=0) < 3:
-        return False
-    nodes = {row[0] for row in rows}
-    is_closed = len(nodes) == len(rows) and is_whole and all(nodes.issuperset(row) for row in rows)
-    is_closed = is_closed and all(len(set(row[1:])) == len(row) - 1 for row in rows)
-    is_even = is_plain and len(set(map(len, rows))) == 1
-    if is_closed and not is_even:
-        return True
-    if is_closed and not any(row[0] in row[1:] for row in rows):
-        raise table.unclear(_EDGES_OR_LISTS, _REMEDY)
-    if is_even:
-        return False
-    further = [cell for row in rows for cell in row[2:]]
-    known = nodes | {row[1] for row in rows if len(row) > 1}
-    has_many_lengths = len(set(map(len, rows))) > 3 and len(nodes) == len(rows)
-    is_from_spaces = not is_plain and all(
-        len(line.cells) == 2 and " " in "".join(line.cells)
-        for line, row in zip(head, rows, strict=True)
-        if len(row) > 2
+    stream = EdgeStream(
+        table.map(convert, used),
+        table.name,
+        table.all_notes,
+        table.may_have_header,
+        lambda node: _place_of(table, ends, node),
     )
-    share = sum(cell in (nodes if is_from_spaces else known) for cell in further) / len(further)
-    are_numbers = all(cell.isdecimal() for cell in further)
-    if 2 * len(nodes) > len(rows) and (share > 0.5 or (has_many_lengths and (are_numbers or not is_from_spaces))):
-        raise table.unclear(_EDGES_OR_LISTS, _REMEDY)
-    return False
+    edges = collect(stream, request)
+    if options.bipartite is None and names_two_kinds(*kinds) and (shared := shared_number(edges)) is not None:
+        raise table.unclear(
+            f"is {shared} under {shown(names[0])} the same node as {shared} under {shown(names[1])}?",
+            "Say `bipartite=True` if the columns are two kinds of node, or `bipartite=False` if they are one",
+        )
+    if not table.has_header and options.header is None and _starts_with_counts(table, edges):
+        raise table.unclear(
+            "is the first row an edge, or the numbers of nodes and edges?",
+            "Say `header=True` to skip it, or `header=False` if it is an edge",
+        )
+    return edges
+
+
+def _starts_with_counts(table: Table, edges: EdgeSource) -> bool:
+    first = table.head.lines[0].cells
+    if len(first) > 3 or not all(cell.isdecimal() and len(cell) < 19 for cell in first):
+        return False
+    nodes, count = int(first[0]), int(first[-1] if first[0] == first[1] else first[1])
+    if count < _LEAST_COUNTED_EDGES or count != edges.total - 1 or (ids := edges.all_ids()).dtype == object:
+        return False
+    others = ids[(ids != count) & (ids != nodes)]
+    return others.max(initial=0) <= nodes <= 2 * len(ids)

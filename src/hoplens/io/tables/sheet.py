@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from hoplens.errors import InputError, counted, examples, shown
 from hoplens.io.limits import check_extent, unpacked_zip_size
 from hoplens.io.source import Source
 from hoplens.io.tables.dialect import settle
-from hoplens.io.tables.extent import check_sheet, sheet_xml
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.table import Batch, Line, Table
 from hoplens.runtime.resources import require_memory
@@ -27,6 +27,8 @@ from hoplens.runtime.resources import require_memory
 Cells = list[list[Any]]
 _SAMPLE_ROWS = 200
 _MEMORY_PER_XML_BYTE = 8
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
+_BLOCK_BYTES = 1 << 22
 
 
 class _Uncomputed(str):
@@ -40,6 +42,36 @@ def is_workbook(source: Source) -> bool:
         return True
     with source.reading("zip or xlsx"), zipfile.ZipFile(source.seekable()) as archive:
         return any(name.startswith("xl/workbook") for name in archive.namelist())
+
+
+def sheet_xml(archive: zipfile.ZipFile, sheet: str) -> Iterator[bytes]:
+    """A sheet's XML, some rows at a time. Nothing if the workbook is no xlsx file."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    keys = [value for each in sheets if each.get("name") == sheet for name, value in each.items() if "}id" in name]
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") in keys)
+    with archive.open(target[1:] if target.startswith("/") else f"xl/{target}") as member:
+        left = b""
+        while block := member.read(_BLOCK_BYTES):
+            rows, end, left = (left + block).rpartition(b"row>")
+            yield rows + end
+
+
+def check_sheet(name: str, archive: zipfile.ZipFile, sheet: str) -> None:
+    """Refuse a sheet that is nearly all empty."""
+    rows = columns = filled = 0
+    for xml in sheet_xml(archive, sheet):
+        cells = _FILLED_CELL.findall(xml)
+        rows = max([rows, *map(int, {row for _, row in cells})])
+        columns = max([columns, *map(_column_number, {letters for letters, _ in cells})])
+        filled += len(cells)
+    check_extent(name, shown(sheet), rows, columns, filled)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _chosen_sheet(source: Source, expect: Expectation) -> tuple[str, Cells, list[str]]:

@@ -1,0 +1,120 @@
+"""What shape a table of a graph has: a list of edges, an adjacency matrix, or lists of neighbours.
+
+A guess is taken only where the content rules out the other readings.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hoplens.io.options import ReadOptions
+from hoplens.io.tables.adjacency_lists import as_lists, has_header
+from hoplens.io.tables.adjacency_matrix import Layout, find_layout
+from hoplens.io.tables.ends import named_ends
+from hoplens.io.tables.table import Table
+
+_COLUMN_OPTIONS = ("source", "target", "weight")
+_EDGES_OR_LISTS = "are these edges with further columns, or lists of neighbours?"
+_REMEDY = 'Say `shape="matrix"`, `shape="lists"`, or `shape="edges"` (perhaps with `source=` and `target=`)'
+
+
+def _find_shape(table: Table, options: ReadOptions) -> str:
+    has_columns = "weight" in map(str.casefold, table.names) or table.bipartite
+    if has_columns or any(getattr(options, name) is not None for name in _COLUMN_OPTIONS):
+        return "edges"
+    is_named = named_ends(table) is not None
+    if is_named and len(table.names) == 2 and table.names[1].casefold()[-1] != "s":
+        return "edges"
+    layout = find_layout(table, options.header) if len(table.head.lines[-1].cells) > 2 else None
+    if layout is not None and _has_both_names(table, layout):
+        return "matrix"
+    if is_named:
+        return "edges"
+    if layout is not None and _is_matrix(table, layout, options):
+        return "matrix"
+    return "lists" if _are_lists(table, options) else "edges"
+
+
+def _has_both_names(table: Table, layout: Layout) -> bool:
+    side = [line.cells[0] for line in table.head.lines[layout.titles + 1 :]]
+    is_square = len(side) == layout.size or not table.head.is_whole
+    return layout.has_side and is_square and len(set(side)) == len(side) and layout.names_agree(side)
+
+
+def _is_matrix(table: Table, layout: Layout, options: ReadOptions) -> bool:
+    """For a table of numbers whose names, if any, do not settle it."""
+    block, is_whole = layout.block, table.head.is_whole
+    may_be_square = len(block) == layout.size if is_whole else len(block) < layout.size
+    # As edges, the first columns of a matrix would give the same few nodes over and over.
+    ends = 1 if layout.has_side else 2
+    is_mostly_zero = (block[:, :ends] == 0).mean() >= 0.5 and (block[:, ends:] == 0).any()
+    is_binary = np.isin(block, (0, 1)).all() and (block == 0).any()
+    if may_be_square and layout.size > 2:
+        corner = block[:, : len(block)]
+        has_signs = np.array_equal(corner, corner.T) or not corner.diagonal().any() or is_binary
+        has_signs = has_signs or (block == 0).mean() >= 0.4
+        is_one_sided = layout.has_side != (layout.top is not None)
+        if has_signs and (layout.size > 3 or not is_one_sided or not corner.diagonal().any() or is_binary):
+            return True
+        if not _could_be_few_edges(layout) and (is_whole or (block[:, :ends] % 1).any()):
+            raise table.unclear("is this a square matrix, or a list of edges with further columns?", _REMEDY)
+    has_row_names = layout.has_side and layout.top is not None and not table.names[0] and layout.size > 2
+    has_row_names = has_row_names and not table.head.lines[-1].cells[0].isdecimal()
+    if has_row_names or (len(block) > 2 and (is_mostly_zero or is_binary)):
+        if options.bipartite:
+            return True
+        raise table.unclear(
+            "this looks like a matrix, but it is not square.",
+            'If its rows and columns are two kinds of node, say `bipartite=True`; if it lists edges, `shape="edges"`',
+        )
+    return False
+
+
+def _could_be_few_edges(layout: Layout) -> bool:
+    """Whether a square of numbers reads as ordinary edges: none is a loop or a repeat, and they are connected."""
+    block = layout.block
+    if layout.has_side:
+        return layout.top is None and layout.size == 3 and not (block == 0).any()
+    pairs = {frozenset(pair) for pair in block[:, :2].tolist()}
+    is_simple = len(pairs) == len(block) and all(len(pair) == 2 for pair in pairs) and not (block[:, :2] % 1).any()
+    if layout.size == 3 and layout.top is not None and block[:, 2].all():  # as a header and three edges often are
+        return True
+    is_small = layout.size == 3 or layout.top is not None
+    sources, targets, third = (set(column) for column in block.T[:3].tolist())
+    is_connected = bool(sources & targets) or len(sources) == 1 or len(targets) == 1
+    is_other_kind = len(third) == 1 or all(value % 1 for value in third)
+    return is_small and is_simple and 0 not in third and (is_connected or is_other_kind)
+
+
+def _are_lists(table: Table, options: ReadOptions) -> bool:
+    """Whether the rows are of uneven length, with nodes in all their cells."""
+    head, is_whole = table.head
+    rows = [line.cells for line in as_lists(head)]
+    if table.lines is None or options.header or has_header(rows):
+        head, rows = head[1:], rows[1:]
+    is_plain = all(row == line.cells for row, line in zip(rows, head, strict=True))
+    if not all(rows) or max(map(len, rows), default=0) < 3:
+        return False
+    nodes = {row[0] for row in rows}
+    is_closed = len(nodes) == len(rows) and is_whole and all(nodes.issuperset(row) for row in rows)
+    is_closed = is_closed and all(len(set(row[1:])) == len(row) - 1 for row in rows)
+    is_even = is_plain and len(set(map(len, rows))) == 1
+    if is_closed and not is_even:
+        return True
+    if is_closed and not any(row[0] in row[1:] for row in rows):
+        raise table.unclear(_EDGES_OR_LISTS, _REMEDY)
+    if is_even:
+        return False
+    further = [cell for row in rows for cell in row[2:]]
+    known = nodes | {row[1] for row in rows if len(row) > 1}
+    has_many_lengths = len(set(map(len, rows))) > 3 and len(nodes) == len(rows)
+    is_from_spaces = not is_plain and all(
+        len(line.cells) == 2 and " " in "".join(line.cells)
+        for line, row in zip(head, rows, strict=True)
+        if len(row) > 2
+    )
+    share = sum(cell in (nodes if is_from_spaces else known) for cell in further) / len(further)
+    are_numbers = all(cell.isdecimal() for cell in further)
+    if 2 * len(nodes) > len(rows) and (share > 0.5 or (has_many_lengths and (are_numbers or not is_from_spaces))):
+        raise table.unclear(_EDGES_OR_LISTS, _REMEDY)
+    return False
