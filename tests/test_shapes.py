@@ -198,3 +198,21 @@ def test_a_bare_matrix_takes_the_ids_of_a_table(ids, file):
     nodes = file("n.csv", "id,x\n" + "".join(f"{node},1\n" for node in ids))
     graph = hl.read(file("m.csv", "0,1,0\n1,0,1\n0,1,0\n"), nodes=nodes)[0]
     assert graph.ids[graph.degrees == 2].tolist() == [sorted(ids)[1]] and graph.num_nodes == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        (
+            "Links of 2026\nto;from;weight\nb;a;0,5\n",
+            "a row for each edge, from column 'from' to 'to'; weights in 'weight'; a header; a title on line 1; "
+            "split by semicolons with decimal commas",
+        ),
+        ("1 2\n2 3\n", "a row for each edge, from column '1' to '2'; no header; split by spaces"),
+        (",a,b\na,0,1\nb,1,0\n", "an adjacency matrix; names beside the rows; a header; split by commas"),
+        ("a\tb\tc\nb\tc\nc\n", "lists of neighbours; no header; split by tabs"),
+    ],
+)
+def test_the_layout_is_reported_and_printed(text, layout, cli, file):
+    assert read(text).report.layout == layout
+    assert f"layout      {layout}\n" in cli("info", file("e.txt", text)).out

@@ -11,7 +11,7 @@ from hoplens.errors import as_flags, examples
 
 @with_inputs
 def info(inputs: Inputs, json: Json = False) -> None:
-    """Show what was read: nodes, edges, degrees, components and features."""
+    """Show what was read: layout, nodes, edges, degrees, components and features."""
     dataset = inputs.load()
     graph, facts = dataset.graph, dataset.describe()
     if json:
@@ -19,6 +19,8 @@ def info(inputs: Inputs, json: Json = False) -> None:
             {**facts, "report": {**asdict(graph.report), "notes": [as_flags(line) for line in graph.report.notes]}}
         )
         return
+    if graph.report.layout:
+        say(f"layout      {graph.report.layout}")
     say(f"graph       {graph.summary()}")
     say(f"ids         {examples(graph.ids, 5)}")
     say("degree      " + ", ".join(f"{name} {round(float(value), 2):,.12g}" for name, value in facts["degree"].items()))

@@ -8,7 +8,6 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from hoplens.data.dataset import Dataset
-from hoplens.data.id_choice import is_id_name
 from hoplens.data.labels import Task
 from hoplens.data.matrix import as_array, is_sparse
 from hoplens.errors import InputError, shown
@@ -18,14 +17,19 @@ from hoplens.io.formats import format_of
 from hoplens.io.options import SHAPES, ReadOptions
 from hoplens.io.read import read_dataset
 from hoplens.io.source import Source
-from hoplens.io.tables.dialect import is_number
-from hoplens.io.tables.ends import named_ends
 from hoplens.io.tables.header import Expectation
+from hoplens.io.tables.layout import find_layout
 from hoplens.io.tables.sheet import is_workbook
 from hoplens.io.tables.table import Table
 
 MOST_UPLOAD_BYTES = 200 << 20
 _ROWS, _COLUMNS, _SHEETS = 4, 7, 12
+# Ranks for the role "edges", which goes to the highest above 0. Two columns that share ids rank between 0 and 1.
+_GRAPH_FILE = 4  # its format holds nothing else
+_PLAINLY_EDGES = 3  # ends with their usual names, a matrix, or lists
+_NO_NODE_TABLE = 2  # its first column repeats. From here up, files.js gives a part no other role
+_PAIRS_OR_SQUARE = 1.5  # an array that may also be features
+_UNREAD = 0.01  # if there is nothing better, reading it shows its error
 _YES_NO = {"yes": True, "no": False}
 _CHOICES: dict[str, tuple[str, ...]] = {
     "shape": SHAPES,
@@ -67,25 +71,19 @@ def as_options(message: str) -> str:
 
 
 def _likeness_to_edges(table: Table) -> float:
-    """Above 0 if a table looks more like edges than like a row for each node."""
-    rows = [line.cells for line in table.head.lines[1:] if len(line.cells) > 1]
-    firsts, seconds = ({row[i] for row in rows} for i in (0, 1))
-    if named_ends(table) is not None:
-        return 3
-    if len(firsts) < len(rows):
-        return 2
-    top = table.head.lines[0].cells
-    if is_id_name(top[0]) or len(top) < 2:
-        return -1
-    if firsts & seconds:
-        return len(firsts & seconds) / len(rows)
-    has_header = table.has_header or (bool(rows) and not is_number(top[1]) and all(map(is_number, seconds)))
-    return -0.5 if has_header else 0.1
+    """How far the layout that the reader finds speaks for a graph, and against a row for each node."""
+    firsts = [line.cells[0] for line in table.head.lines[1:]]
+    least = _NO_NODE_TABLE if len(set(firsts)) < len(firsts) else 0.0
+    try:
+        ends = find_layout(table, ReadOptions()).ends
+    except InputError:
+        return least
+    return _PLAINLY_EDGES if ends is None or ends.is_named else max(least, ends.sharing)
 
 
 def _preview(source: Source, sheet: str | None) -> Json:
     kind = format_of(source)
-    part: Json = {"sheet": sheet, "kind": kind.name, "rows": [], "role": "nodes", "likeness": 4}
+    part: Json = {"sheet": sheet, "kind": kind.name, "rows": [], "role": "nodes", "likeness": _GRAPH_FILE}
     if kind.table is not None:
         table = kind.table(source, Expectation(2, sheet=sheet))
         part["rows"] = [line.cells[:_COLUMNS] for line in table.head.lines[:_ROWS]]
@@ -96,7 +94,7 @@ def _preview(source: Source, sheet: str | None) -> Json:
         are_pairs = 2 in matrix.shape and matrix.dtype.kind in "iu"
         part["rows"] = [[f"{cell:g}" for cell in row] for row in as_array(matrix[:_ROWS, :_COLUMNS]).tolist()]
         part["kind"] += f" of {' x '.join(f'{size:,}' for size in matrix.shape)}"
-        part |= {"role": "features", "likeness": 1.5 if are_pairs or len(set(matrix.shape)) == 1 else -1}
+        part |= {"role": "features", "likeness": _PAIRS_OR_SQUARE if are_pairs or len(set(matrix.shape)) == 1 else 0}
     else:
         part["role"] = ""
     return part
@@ -109,7 +107,7 @@ def previews(upload: Upload, encoding: str) -> list[Json]:
         try:
             return _preview(upload.source(encoding), sheet)
         except InputError as error:
-            return {"sheet": sheet, "kind": as_options(str(error)), "rows": [], "role": "", "likeness": 0.01}
+            return {"sheet": sheet, "kind": as_options(str(error)), "rows": [], "role": "", "likeness": _UNREAD}
 
     source = upload.source()
     if not is_workbook(source):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hoplens.errors import counted
@@ -24,6 +24,7 @@ class Report:
         missing_cells: among the features.
         skipped_columns: those of the node table that are no features.
         notes: what was assumed.
+        layout: how the table of the edges was understood, in words; empty if they came from no table.
     """
 
     merged: int = 0
@@ -37,6 +38,7 @@ class Report:
     missing_cells: int = 0
     skipped_columns: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    layout: str = field(default="", compare=False)
 
     def adding(self, *notes: str, **counts: Any) -> Report:
         """Return a copy with more `notes`, and with the fields in `counts` set."""

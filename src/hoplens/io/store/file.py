@@ -97,7 +97,8 @@ class StoreWriter:
             self.section("id_text", [text[starts[0] : starts[-1]]])
         elif ids is not None and not is_range(ids):
             self.section("ids", [ids])
-        index = json.dumps({"directed": directed, "report": asdict(report), "sections": self._sections}).encode()
+        facts = {name: value for name, value in asdict(report).items() if name != "layout"}  # a store is no table
+        index = json.dumps({"directed": directed, "report": facts, "sections": self._sections}).encode()
         place = self._file.tell()
         self._file.write(index)
         self._file.seek(0)

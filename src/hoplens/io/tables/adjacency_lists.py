@@ -31,8 +31,11 @@ def list_cells(cells: Row, nodes: set[str]) -> Row:
     return [cell.rstrip(",") for cell in cells]
 
 
-def has_header(rows: list[Row]) -> bool:
-    """Whether the first row is words such as node,neighbours, which occur nowhere else."""
+def has_header(table: Table, options: ReadOptions) -> bool:
+    """Unless that is known: whether the first row is words such as node,neighbours, which occur nowhere else."""
+    if table.lines is None or options.header is not None:
+        return table.lines is None or bool(options.header)
+    rows = [line.cells for line in as_lists(table.head.lines)]
     others = {cell for row in rows[1:] for cell in row}
     return not others.intersection(rows[0]) and all(_HEADER_WORDS.fullmatch(cell) for cell in rows[0])
 
@@ -43,16 +46,15 @@ def as_lists(lines: Iterable[Line]) -> Iterator[Line]:
     return (Line(line.number, list_cells(line.cells, nodes)) for line in lines)
 
 
-def read_lists(table: Table, options: ReadOptions) -> Edges:
+def read_lists(table: Table, header: bool, options: ReadOptions) -> Edges:
     lines = list(table.all_lines())
     if headless := [line.number for line in lines[1:] if not line.cells[0]]:
         raise InputError(f"{table.name}, line {headless[0]}: the row's node is empty")
     lines = list(as_lists(lines))
     notes = ['read as lists, each of a node and those that it sends to (`shape="edges"` if it is not)']
-    is_typed = table.lines is None
-    if options.header or is_typed or (options.header is None and has_header([line.cells for line in lines])):
-        notes += [] if is_typed else [f"line {lines[0].number} was taken for a header (`header=False` if it is not)"]
-        lines = lines[1:]
+    if header and table.lines is not None:
+        notes.append(f"line {lines[0].number} was taken for a header (`header=False` if it is not)")
+    lines = lines[header:]
     lengths = np.array([len(line.cells) for line in lines], np.intp)
     numbers = np.repeat([line.number for line in lines], lengths)
     cells = from_texts([cell for line in lines for cell in line.cells])

@@ -20,15 +20,17 @@ from hoplens.io.edge_source import Contents
 from hoplens.io.options import ReadOptions
 from hoplens.io.tables.bipartite import two_mode_edges
 from hoplens.io.tables.dialect import Row, is_number
-from hoplens.io.tables.table import Line, Table
+from hoplens.io.tables.table import Line, Table, title_notes
 
 _BLANK = frozenset((*MISSING, "-"))
 _ZERO = _BLANK | {"0", "0.0", "0,0", "FALSE", "False", "false", "0.000000000000000000e+00"}
 _CELLS_AT_ONCE = 1 << 18
 
 
-class Layout(NamedTuple):
-    titles: int  # lines above it
+class Grid(NamedTuple):
+    """Where the names and the entries of a matrix lie."""
+
+    titles: tuple[int, ...]  # the lines above it
     width: int  # cells in a row of the body
     top: Row | None  # the columns' names
     has_side: bool  # whether each row starts with its name
@@ -62,7 +64,7 @@ def _counts_up(cells: Sequence[str]) -> bool:
     return any(list(cells) == [str(i) for i in range(first, first + len(cells))] for first in (0, 1))
 
 
-def find_layout(table: Table, header: bool | None) -> Layout | None:
+def find_grid(table: Table, header: bool | None) -> Grid | None:
     """Where the names and the entries would be, if the first rows are numbers but for their top and their side."""
     lines, is_whole = table.head
     rows = [line.cells for line in lines]
@@ -89,7 +91,13 @@ def find_layout(table: Table, header: bool | None) -> Layout | None:
         side = [row[0] for row in body]
         has_side = len(set(side)) == len(side) and set(side) <= set(first[1:]) and not _is_entry(first[0])
     block = np.array([[_value(cell) for cell in row[has_side:]] for row in body])
-    return Layout(titles, width, first[has_side - width :] if has_top else None, has_side, block)
+    return Grid(
+        tuple(line.number for line in lines[:titles]),
+        width,
+        first[has_side - width :] if has_top else None,
+        has_side,
+        block,
+    )
 
 
 def _entries(table: Table, cells: list[str], lines: list[int]) -> NDArray[Any]:
@@ -101,25 +109,25 @@ def _entries(table: Table, cells: list[str], lines: list[int]) -> NDArray[Any]:
     return checked_weights(values, len(cells), place)  # type: ignore[return-value]
 
 
-def read_matrix_table(table: Table, layout: Layout, options: ReadOptions) -> Contents:
+def read_matrix_table(table: Table, grid: Grid, options: ReadOptions) -> Contents:
     from scipy import sparse
 
     side, columns, lengths, weights = [], [], [], []
     cells: list[str] = []
     lines: list[int] = []
     end = [Line(0, [])]
-    above = layout.titles if layout.top is None else layout.titles + 1
+    above = len(grid.titles) + (grid.top is not None)
     for number, row in chain(islice(table.all_lines(), above, None), end):
         if not row or len(cells) > _CELLS_AT_ONCE:
             weights.append(_entries(table, cells, lines))
             cells, lines = [], []
         if not row:
             break
-        if len(row) < layout.width or any(row[layout.width :]):
+        if len(row) < grid.width or any(row[grid.width :]):
             raise InputError(
-                f"{table.name}, line {number}: {counted(len(row), 'cell')} where the matrix has {layout.width}"
+                f"{table.name}, line {number}: {counted(len(row), 'cell')} where the matrix has {grid.width}"
             )
-        entries = row[layout.has_side : layout.width]
+        entries = row[grid.has_side : grid.width]
         filled = [j for j, cell in enumerate(entries) if cell not in _ZERO]
         side.append(row[0])
         columns.append(np.array(filled, np.int32))
@@ -127,38 +135,38 @@ def read_matrix_table(table: Table, layout: Layout, options: ReadOptions) -> Con
         cells += [entries[j] for j in filled]
         lines += [number] * len(filled)
     matrix = sparse.csr_array(
-        (np.concatenate(weights), np.concatenate(columns), np.append(0, np.cumsum(lengths))), (len(side), layout.size)
+        (np.concatenate(weights), np.concatenate(columns), np.append(0, np.cumsum(lengths))), (len(side), grid.size)
     )
     matrix.eliminate_zeros()
     if options.unweighted:
         matrix.data[:] = 1
     notes = ['read as an adjacency matrix, in which a row sends to its columns (`shape="edges"` if it is a list)']
-    notes += [f"line {line.number} was taken for a title" for line in table.head.lines[: layout.titles]]
-    names = side if layout.has_side else None
+    notes += title_notes(grid.titles)
+    names = side if grid.has_side else None
     if options.bipartite:
-        edges = two_mode_edges(matrix, names or range(len(side)), layout.top or range(layout.size))
+        edges = two_mode_edges(matrix, names or range(len(side)), grid.top or range(grid.size))
     else:
-        edges = _square_edges(table, layout, matrix.tocoo(), names)
+        edges = _square_edges(table, grid, matrix.tocoo(), names)
     report = edges.report.adding(*(f"{table.name}: {note}" for note in (*notes, *table.notation.notes.values())))
     return Contents(edges.reporting(report), nameless=edges.ids is None)
 
 
-def _square_edges(table: Table, layout: Layout, matrix: Any, side: Row | None) -> Edges:
+def _square_edges(table: Table, grid: Grid, matrix: Any, side: Row | None) -> Edges:
     remedy = 'If its rows and columns are two kinds of node, say `shape="matrix"` and `bipartite=True`'
     if matrix.shape[0] != matrix.shape[1]:
         size = f"{counted(matrix.shape[0], 'row')} and {counted(matrix.shape[1], 'column')}"
         raise table.unclear(
             f"as a matrix it has {size}, so it is not square.", f'{remedy}; if it lists edges, `shape="edges"`'
         )
-    names, columns = side or layout.top, matrix.col
+    names, columns = side or grid.top, matrix.col
     ids = None if names is None else parsed_ids(names, table.name)
     if ids is not None:
         require_distinct(ids, table.name)
-    if side and layout.top and side != layout.top:
-        spell = str if set(side) == set(layout.top) else _plain_name
+    if side and grid.top and side != grid.top:
+        spell = str if set(side) == set(grid.top) else _plain_name
         places = {spell(name): i for i, name in enumerate(side)}
-        if set(map(spell, layout.top)) != set(places) or len(places) < len(side):
-            question = f"its rows are {examples(side)} but its columns {examples(layout.top)}."
+        if set(map(spell, grid.top)) != set(places) or len(places) < len(side):
+            question = f"its rows are {examples(side)} but its columns {examples(grid.top)}."
             raise table.unclear(question, remedy)
-        columns = np.array([places[spell(name)] for name in layout.top])[columns]
+        columns = np.array([places[spell(name)] for name in grid.top])[columns]
     return Edges(matrix.shape[0], ids, matrix.row, columns, matrix.data)

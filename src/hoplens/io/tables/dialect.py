@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from hoplens.data.numbers import COMMA_NUMBER, decimal_mark
 
 QUOTED = r'"(?:[^"]|"")*"'
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _PLAIN_COMMENT = re.compile(r"[#%]([\s#%]|$)")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _NETWORKX_DATA = re.compile(r"\S+ \S+ \{('.*)?\}")
@@ -25,6 +26,10 @@ class Dialect:
     marked_ids: bool = False  # whether a full row that starts like "#python" is data, not a comment
     decimal: str | None = None  # None: the first lines do not show
     networkx: bool = False  # rows end in a Python dict, as NetworkX writes them
+
+    def __str__(self) -> str:
+        words = f"split by {_SEPARATORS[self.separator]}"
+        return words + (" with decimal commas" if self.decimal == "," else "")
 
     def split(self, line: str) -> Row:
         return split(line, self.separator)

@@ -10,11 +10,12 @@ import operator
 import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from hoplens.data.arrow import from_numpy
-from hoplens.errors import InputError, examples, shown
+from hoplens.errors import InputError, examples
 from hoplens.io.options import ReadOptions
 from hoplens.io.tables.header import find_ends
 from hoplens.io.tables.table import Table, cell_texts
@@ -73,6 +74,13 @@ class _Column:
 
 
 Pair = tuple[_Column, _Column]
+
+
+class Ends(NamedTuple):
+    source: int
+    target: int
+    is_named: bool  # by the user or by their usual names; else they are a guess
+    sharing: float = 0.0  # of a guess: how far the two draw on the same ids, from 0 to 1
 
 
 def _sharing(a: _Column, b: _Column) -> float:
@@ -153,7 +161,7 @@ def _sample(table: Table, places: Sequence[int], spread: bool) -> tuple[list[_Co
     return [_Column(*parts) for parts in zip(places, names, (c[skipped:] for c in cells), strict=True)], is_whole
 
 
-def _by_content(table: Table, places: Sequence[int], options: ReadOptions) -> tuple[int, int]:
+def _by_content(table: Table, places: Sequence[int], options: ReadOptions) -> Ends:
     columns, is_whole = _sample(table, places[:_MOST_COLUMNS], spread=False)
     ends = _judge(columns, bool(options.bipartite)) if columns[0].cells else (columns[0], columns[1])
     # In the first rows of a sorted file, a record number overlaps the senders more than the receivers do.
@@ -161,14 +169,14 @@ def _by_content(table: Table, places: Sequence[int], options: ReadOptions) -> tu
     if not is_settled and not is_whole and len(places) > 2:
         ends = _judge(_sample(table, places[:_MOST_COLUMNS], spread=True)[0], bool(options.bipartite))
     if ends is None and options.shape == "edges" and len(places) == 2:
-        return places[0], places[1]
+        return Ends(places[0], places[1], False)
     if ends is None:
         raise table.unclear(
             "which columns are the ends of the edges? The first two do not stand out as ids of the same nodes.",
             "Name them with `source=` and `target=` (by name, or by number from 1); or say what else this is with "
             "`shape=`. A table of values for each node goes in `nodes=`",
         )
-    return ends[0].place, ends[1].place
+    return Ends(ends[0].place, ends[1].place, False, _sharing(*ends))
 
 
 def named_ends(table: Table) -> tuple[int, int] | None:
@@ -181,31 +189,24 @@ def named_ends(table: Table) -> tuple[int, int] | None:
     return ends
 
 
-def end_columns(table: Table, options: ReadOptions, weight: int | None) -> tuple[int, int]:
+def end_columns(table: Table, options: ReadOptions, weight: int | None) -> Ends:
     source = None if options.source is None else table.column(options.source, "source")
     target = None if options.target is None else table.column(options.target, "target")
     if source is not None and source == target:
         raise InputError("`source=` and `target=` name the same column")
     if source is not None and target is not None:
-        return source, target
+        return Ends(source, target, True)
     usual = named_ends(table)
     # An unnamed column is a row index, as pandas and R write it.
     free = [i for i in usual or range(len(table.names)) if table.names[i] and i not in (weight, source, target)]
     if len(free) < [source, target].count(None):
         raise InputError(f"{table.name}: an edge list needs two columns; received {examples(table.names, 12)}")
     if source is not None:
-        ends = source, free[0]
-    elif target is not None:
-        ends = free[0], target
-    elif usual:
-        if table.names.count(table.names[usual[0]]) + table.names.count(table.names[usual[1]]) > 2:
-            raise InputError(
-                f"{table.name} has two columns of one name for an end; give `source=` and `target=` numbers"
-            )
-        return usual
-    else:
-        ends = _by_content(table, free, options)
-    if len(table.names) > 2 and (table.has_header or ends != (0, 1)):
-        names = f"{shown(table.names[ends[0]])} and {shown(table.names[ends[1]])}"
-        table.notes.append(f"took the columns {names} for the two ends (`source=` and `target=` pick others)")
-    return ends
+        return Ends(source, free[0], False)
+    if target is not None:
+        return Ends(free[0], target, False)
+    if not usual:
+        return _by_content(table, free, options)
+    if table.names.count(table.names[usual[0]]) + table.names.count(table.names[usual[1]]) > 2:
+        raise InputError(f"{table.name} has two columns of one name for an end; give `source=` and `target=` numbers")
+    return Ends(*usual, True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hoplens.data.numbers import MISSING
-from hoplens.io.tables.dialect import Dialect, Row, is_number
+from hoplens.io.tables.dialect import Dialect, Row, is_number, settle, without_networkx_data
 
 _END_NAMES = (
     "source target, src dst, src dest, src tgt, src trg, source destination, source dest, from to, "
@@ -58,9 +58,10 @@ class Expectation:
 
 
 class Start(NamedTuple):
+    dialect: Dialect
     line: int  # the first line of the rows, from 0
     names: Row | None
-    notes: tuple[str, ...] = ()
+    titles: tuple[int, ...] = ()  # their lines, from 1
     may_have_header: bool = False  # the first row may be a header: only the ids of the whole input can tell
 
 
@@ -99,8 +100,11 @@ def _decide(row: Row, below: Sequence[Row], ends: int, known: Callable[[str], bo
     return None
 
 
-def find_start(lines: Sequence[str], dialect: Dialect, expect: Expectation) -> Start:
-    """Find the header and the first row among the first lines of a table."""
+def find_start(lines: Sequence[str], expect: Expectation, separator: str | None = None) -> Start:
+    """Find the dialect, the titles, the header and the first row, among the first lines of a table."""
+    dialect = settle(lines, expect.is_header, separator)
+    if dialect.networkx:
+        lines = [without_networkx_data(line) for line in lines]
     rows = {i: dialect.split(line) for i, line in enumerate(lines) if not dialect.is_comment(line)}
     rows = {i: row for i, row in rows.items() if any(row)}
     places, ends = list(rows), expect.id_columns
@@ -109,8 +113,8 @@ def find_start(lines: Sequence[str], dialect: Dialect, expect: Expectation) -> S
         seen = {cell for i in places if i > line and rows[i] != rows.get(line) for cell in rows[i][:ends]}
         return lambda cell: bool(cell) and (cell in seen or bool(expect.is_id and expect.is_id(cell)))
 
-    def titles(stop: int) -> tuple[str, ...]:
-        return tuple(f"line {i + 1} was taken for a title" for i in places if i < stop)
+    def titles(stop: int) -> tuple[int, ...]:
+        return tuple(i + 1 for i in places if i < stop)
 
     def is_named_header(i: int) -> bool:
         """A row such as "node1,node2" is an edge if those are ids below it. The plainest names always win."""
@@ -137,15 +141,15 @@ def find_start(lines: Sequence[str], dialect: Dialect, expect: Expectation) -> S
         for n, i in enumerate(places[:_TITLE_LINES]):
             fits = not n or len(rows[i]) == dialect.width
             if fits and is_named_header(i) and not any(map(known_below(i), (rows[above][0] for above in places[:n]))):
-                return Start(i + 1, [rows[i][0].lstrip("#% ") or rows[i][0], *rows[i][1:]], titles(i))
+                return Start(dialect, i + 1, [rows[i][0].lstrip("#% ") or rows[i][0], *rows[i][1:]], titles(i))
     for n, i in enumerate(places):
         row, below, known = rows[i], [rows[j] for j in places[n + 1 :]], known_below(i)
         if n < _TITLE_LINES and _is_title(row, below, dialect.width, dialect.separator == " ", known):
             continue
         guess = _decide(row, below, ends, known)
         if expect.header is not False and not guess and (names := commented_header(i)):
-            return Start(i, names, titles(i))
+            return Start(dialect, i, names, titles(i))
         if guess if expect.header is None else expect.header:
-            return Start(i + 1, row, titles(i))
-        return Start(i, None, titles(i), may_have_header=guess is None and expect.header is None)
-    return Start(len(lines), None)
+            return Start(dialect, i + 1, row, titles(i))
+        return Start(dialect, i, None, titles(i), may_have_header=guess is None and expect.header is None)
+    return Start(dialect, len(lines), None)

@@ -1,21 +1,78 @@
-"""What shape a table of a graph has: a list of edges, an adjacency matrix, or lists of neighbours.
+"""The layout of a table of a graph: all that is guessed about it before its rows are read.
 
+Opening a table settles its dialect and its header (`header.find_start`). `find_layout` adds its shape and its ends.
 A guess is taken only where the content rules out the other readings.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
+from hoplens.errors import InputError, shown
 from hoplens.io.options import ReadOptions
 from hoplens.io.tables.adjacency_lists import as_lists, has_header
-from hoplens.io.tables.adjacency_matrix import Layout, find_layout
-from hoplens.io.tables.ends import named_ends
+from hoplens.io.tables.adjacency_matrix import Grid, find_grid
+from hoplens.io.tables.dialect import Dialect
+from hoplens.io.tables.ends import Ends, end_columns, named_ends
 from hoplens.io.tables.table import Table
 
 _COLUMN_OPTIONS = ("source", "target", "weight")
+_SHAPE_WORDS = {"edges": "a row for each edge", "matrix": "an adjacency matrix", "lists": "lists of neighbours"}
+_HEADER_WORDS = {True: "a header", False: "no header", None: "a header unless its cells are ids elsewhere"}
 _EDGES_OR_LISTS = "are these edges with further columns, or lists of neighbours?"
 _REMEDY = 'Say `shape="matrix"`, `shape="lists"`, or `shape="edges"` (perhaps with `source=` and `target=`)'
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table holds its graph. It prints as one line."""
+
+    shape: Literal["edges", "matrix", "lists"]
+    dialect: Dialect | None  # of a text file
+    titles: tuple[int, ...]  # the lines that are skipped
+    header: bool | None  # None: only the ids of all the rows can tell
+    names: tuple[str, ...] = ()  # of an edge list's columns
+    ends: Ends | None = None  # of an edge list
+    weight: int | None = None  # its column of weights
+    grid: Grid | None = None  # of a matrix
+
+    def __str__(self) -> str:
+        parts = [_SHAPE_WORDS[self.shape]]
+        if self.ends is not None:
+            parts[0] += f", from column {shown(self.names[self.ends.source])} to {shown(self.names[self.ends.target])}"
+        if self.weight is not None:
+            parts.append(f"weights in {shown(self.names[self.weight])}")
+        if self.grid is not None and self.grid.has_side:
+            parts.append("names beside the rows")
+        parts.append(_HEADER_WORDS[self.header])
+        parts += [f"a title on line {line}" for line in self.titles]
+        if self.dialect is not None:
+            parts.append(str(self.dialect))
+        return "; ".join(parts)
+
+
+def find_layout(table: Table, options: ReadOptions) -> Layout:
+    """What the options say, and what the content shows of the rest. Raises where it leaves two readings."""
+    shape = options.shape or _find_shape(table, options)
+    if shape == "edges":
+        weight = None if options.unweighted else table.optional_column(options.weight, "weight")
+        header = None if table.may_have_header else table.has_header
+        ends = end_columns(table, options, weight)
+        return Layout("edges", table.dialect, table.titles, header, tuple(table.names), ends, weight)
+    options.refuse(_COLUMN_OPTIONS, f"{table.name} is not read as a list of edges")
+    if shape == "lists":
+        if options.bipartite:
+            raise InputError('`bipartite=True` goes with `shape="edges"` or `shape="matrix"`')
+        return Layout("lists", table.dialect, (), has_header(table, options))
+    grid = find_grid(table, options.header)
+    if grid is None:
+        raise table.unclear(
+            "this is no matrix.", "A matrix has even rows of numbers, perhaps with names above and beside"
+        )
+    return Layout("matrix", table.dialect, grid.titles, grid.top is not None, grid=grid)
 
 
 def _find_shape(table: Table, options: ReadOptions) -> str:
@@ -25,40 +82,40 @@ def _find_shape(table: Table, options: ReadOptions) -> str:
     is_named = named_ends(table) is not None
     if is_named and len(table.names) == 2 and table.names[1].casefold()[-1] != "s":
         return "edges"
-    layout = find_layout(table, options.header) if len(table.head.lines[-1].cells) > 2 else None
-    if layout is not None and _has_both_names(table, layout):
+    grid = find_grid(table, options.header) if len(table.head.lines[-1].cells) > 2 else None
+    if grid is not None and _has_both_names(table, grid):
         return "matrix"
     if is_named:
         return "edges"
-    if layout is not None and _is_matrix(table, layout, options):
+    if grid is not None and _is_matrix(table, grid, options):
         return "matrix"
     return "lists" if _are_lists(table, options) else "edges"
 
 
-def _has_both_names(table: Table, layout: Layout) -> bool:
-    side = [line.cells[0] for line in table.head.lines[layout.titles + 1 :]]
-    is_square = len(side) == layout.size or not table.head.is_whole
-    return layout.has_side and is_square and len(set(side)) == len(side) and layout.names_agree(side)
+def _has_both_names(table: Table, grid: Grid) -> bool:
+    side = [line.cells[0] for line in table.head.lines[len(grid.titles) + 1 :]]
+    is_square = len(side) == grid.size or not table.head.is_whole
+    return grid.has_side and is_square and len(set(side)) == len(side) and grid.names_agree(side)
 
 
-def _is_matrix(table: Table, layout: Layout, options: ReadOptions) -> bool:
+def _is_matrix(table: Table, grid: Grid, options: ReadOptions) -> bool:
     """For a table of numbers whose names, if any, do not settle it."""
-    block, is_whole = layout.block, table.head.is_whole
-    may_be_square = len(block) == layout.size if is_whole else len(block) < layout.size
+    block, is_whole = grid.block, table.head.is_whole
+    may_be_square = len(block) == grid.size if is_whole else len(block) < grid.size
     # As edges, the first columns of a matrix would give the same few nodes over and over.
-    ends = 1 if layout.has_side else 2
+    ends = 1 if grid.has_side else 2
     is_mostly_zero = (block[:, :ends] == 0).mean() >= 0.5 and (block[:, ends:] == 0).any()
     is_binary = np.isin(block, (0, 1)).all() and (block == 0).any()
-    if may_be_square and layout.size > 2:
+    if may_be_square and grid.size > 2:
         corner = block[:, : len(block)]
         has_signs = np.array_equal(corner, corner.T) or not corner.diagonal().any() or is_binary
         has_signs = has_signs or (block == 0).mean() >= 0.4
-        is_one_sided = layout.has_side != (layout.top is not None)
-        if has_signs and (layout.size > 3 or not is_one_sided or not corner.diagonal().any() or is_binary):
+        is_one_sided = grid.has_side != (grid.top is not None)
+        if has_signs and (grid.size > 3 or not is_one_sided or not corner.diagonal().any() or is_binary):
             return True
-        if not _could_be_few_edges(layout) and (is_whole or (block[:, :ends] % 1).any()):
+        if not _could_be_few_edges(grid) and (is_whole or (block[:, :ends] % 1).any()):
             raise table.unclear("is this a square matrix, or a list of edges with further columns?", _REMEDY)
-    has_row_names = layout.has_side and layout.top is not None and not table.names[0] and layout.size > 2
+    has_row_names = grid.has_side and grid.top is not None and not table.names[0] and grid.size > 2
     has_row_names = has_row_names and not table.head.lines[-1].cells[0].isdecimal()
     if has_row_names or (len(block) > 2 and (is_mostly_zero or is_binary)):
         if options.bipartite:
@@ -70,16 +127,16 @@ def _is_matrix(table: Table, layout: Layout, options: ReadOptions) -> bool:
     return False
 
 
-def _could_be_few_edges(layout: Layout) -> bool:
+def _could_be_few_edges(grid: Grid) -> bool:
     """Whether a square of numbers reads as ordinary edges: none is a loop or a repeat, and they are connected."""
-    block = layout.block
-    if layout.has_side:
-        return layout.top is None and layout.size == 3 and not (block == 0).any()
+    block = grid.block
+    if grid.has_side:
+        return grid.top is None and grid.size == 3 and not (block == 0).any()
     pairs = {frozenset(pair) for pair in block[:, :2].tolist()}
     is_simple = len(pairs) == len(block) and all(len(pair) == 2 for pair in pairs) and not (block[:, :2] % 1).any()
-    if layout.size == 3 and layout.top is not None and block[:, 2].all():  # as a header and three edges often are
+    if grid.size == 3 and grid.top is not None and block[:, 2].all():  # as a header and three edges often are
         return True
-    is_small = layout.size == 3 or layout.top is not None
+    is_small = grid.size == 3 or grid.top is not None
     sources, targets, third = (set(column) for column in block.T[:3].tolist())
     is_connected = bool(sources & targets) or len(sources) == 1 or len(targets) == 1
     is_other_kind = len(third) == 1 or all(value % 1 for value in third)
@@ -90,7 +147,7 @@ def _are_lists(table: Table, options: ReadOptions) -> bool:
     """Whether the rows are of uneven length, with nodes in all their cells."""
     head, is_whole = table.head
     rows = [line.cells for line in as_lists(head)]
-    if table.lines is None or options.header or has_header(rows):
+    if has_header(table, options):
         head, rows = head[1:], rows[1:]
     is_plain = all(row == line.cells for row, line in zip(rows, head, strict=True))
     if not all(rows) or max(map(len, rows), default=0) < 3:

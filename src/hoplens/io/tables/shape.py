@@ -8,15 +8,15 @@ import pyarrow.compute as pc
 from hoplens.data.arrow import from_texts, is_text, text_buffers, to_numpy
 from hoplens.data.id_columns import as_text, id_chunk
 from hoplens.data.numbers import numbers
-from hoplens.errors import InputError, counted, examples, shown
+from hoplens.errors import counted, examples, shown
 from hoplens.graph.edges import checked_weights
 from hoplens.io.collect import EdgeBatch, EdgeStream, collect
 from hoplens.io.edge_source import Contents, EdgeSource, Request
 from hoplens.io.tables.adjacency_lists import read_lists
-from hoplens.io.tables.adjacency_matrix import find_layout, read_matrix_table
+from hoplens.io.tables.adjacency_matrix import read_matrix_table
 from hoplens.io.tables.bipartite import names_two_kinds, prefixed, shared_number
-from hoplens.io.tables.ends import end_columns
-from hoplens.io.tables.layout import _COLUMN_OPTIONS, _find_shape
+from hoplens.io.tables.ends import Ends
+from hoplens.io.tables.layout import find_layout
 from hoplens.io.tables.table import Batch, Table, cell_texts
 
 _REPEATED_HEADER = "rows that repeat the header were skipped"
@@ -24,21 +24,14 @@ _LEAST_COUNTED_EDGES = 5  # with fewer, a first edge too often equals the counts
 
 
 def read_table_graph(table: Table, request: Request) -> Contents:
-    options = request.options
-    shape = options.shape or _find_shape(table, options)
-    if shape == "edges":
-        return Contents(read_edge_list(table, request))
-    options.refuse(_COLUMN_OPTIONS, f"{table.name} is not read as a list of edges")
-    if shape == "lists":
-        if options.bipartite:
-            raise InputError('`bipartite=True` goes with `shape="edges"` or `shape="matrix"`')
-        return Contents(read_lists(table, options))
-    layout = find_layout(table, options.header)
-    if layout is None:
-        raise table.unclear(
-            "this is no matrix.", "A matrix has even rows of numbers, perhaps with names above and beside"
-        )
-    return read_matrix_table(table, layout, options)
+    layout = find_layout(table, request.options)
+    if layout.ends is not None:
+        contents = Contents(_read_edge_list(table, layout.ends, layout.weight, request))
+    elif layout.grid is not None:
+        contents = read_matrix_table(table, layout.grid, request.options)
+    else:
+        contents = Contents(read_lists(table, bool(layout.header), request.options))
+    return contents._replace(edges=contents.edges.reporting(contents.edges.report.adding(layout=str(layout))))
 
 
 def _without_header(batch: Batch, table: Table, ends: tuple[int, int]) -> Batch:
@@ -69,11 +62,12 @@ def _place_of(table: Table, ends: tuple[int, int], node: str) -> str:
     return table.name
 
 
-def read_edge_list(table: Table, request: Request) -> EdgeSource:
-    options = request.options
-    weight = None if options.unweighted else table.optional_column(options.weight, "weight")
-    ends = end_columns(table, options, weight)
+def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Request) -> EdgeSource:
+    options, ends = request.options, (found.source, found.target)
     names = [table.names[end] for end in ends]
+    if not found.is_named and len(table.names) > 2 and (table.has_header or ends != (0, 1)):
+        taken = " and ".join(map(shown, names))
+        table.notes.append(f"took the columns {taken} for the two ends (`source=` and `target=` pick others)")
     kinds = names if table.has_header and names[0] != names[1] else ["source", "target"]
     is_bipartite = table.bipartite if options.bipartite is None else options.bipartite
     used = [*ends] if weight is None else [*ends, weight]

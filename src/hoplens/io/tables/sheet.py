@@ -19,7 +19,6 @@ from hoplens.data.numbers import AMBIGUOUS_NUMBER, Notation, decimal_mark
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.io.limits import check_extent, unpacked_zip_size
 from hoplens.io.source import Source
-from hoplens.io.tables.dialect import settle
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.table import Batch, Line, Table
 from hoplens.runtime.resources import require_memory
@@ -155,14 +154,13 @@ def read(source: Source, expect: Expectation) -> Table:
     rows = [[row[i] if i < len(row) else "" for i in used] for row in rows]
     blank = next((i for i, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
     sample = [_as_line(row) for row in rows[: blank + _SAMPLE_ROWS]]
-    dialect = settle(sample, expect.is_header, ",")
-    start = find_start(sample, dialect, expect)
+    start = find_start(sample, expect, ",")
     if not start.names and start.line >= len(sample):
         raise InputError(f"{source.name} is empty: it has no header and no rows")
 
     def is_data(row: list[Any]) -> bool:
         may_be_comment = isinstance(row[0], str) and row[0].lstrip()[:1] in ("#", "%")
-        return any(_text(cell) for cell in row) and not (may_be_comment and dialect.is_comment(_as_line(row)))
+        return any(_text(cell) for cell in row) and not (may_be_comment and start.dialect.is_comment(_as_line(row)))
 
     kept = [i for i, row in enumerate(rows) if is_data(row)]
     body = [i for i in kept if i >= start.line]
@@ -179,7 +177,7 @@ def read(source: Source, expect: Expectation) -> Table:
         if body:
             yield partial(Batch, [_column(cells) for cells in columns], f"{source.name}, line", np.array(body) + 1)
 
-    notes = list(start.notes)
+    notes = []
     if len(sheets) > 1 and expect.sheet is None:
         argument = "`sheet=`" if expect.id_columns == 2 else "`nodes_sheet=`"
         notes.append(f"read the sheet {shown(sheet)} of {counted(len(sheets), 'sheet')} ({argument} picks another)")
@@ -193,4 +191,5 @@ def read(source: Source, expect: Expectation) -> Table:
         may_have_header=start.may_have_header,
         notation=Notation(decimal_mark(written)),
         notes=notes,
+        titles=start.titles,
     )

@@ -15,6 +15,7 @@ from hoplens.data.arrow import is_list, plain
 from hoplens.data.join import find_column
 from hoplens.data.numbers import Notation
 from hoplens.errors import InputError, examples, shown
+from hoplens.io.tables.dialect import Dialect
 from hoplens.runtime.lazy import cached_property
 from hoplens.runtime.resources import is_capped, require_memory
 from hoplens.runtime.threads import stream_map
@@ -58,6 +59,8 @@ class Table:
     bipartite: bool = False  # as the file declares
     notation: Notation = field(default_factory=Notation)
     notes: list[str] = field(default_factory=list)
+    dialect: Dialect | None = None  # of a text file
+    titles: tuple[int, ...] = ()  # the lines above the header that were skipped
 
     @staticmethod
     def of(name: str, names: list[str], columns: Sequence[Any], unit: str) -> Table:
@@ -133,7 +136,11 @@ class Table:
         return InputError(f"{self.name}: {question} Its first rows are {rows}. {remedy}")
 
     def all_notes(self) -> list[str]:
-        return [*self.notes, *self.notation.notes.values()]
+        return [*title_notes(self.titles), *self.notes, *self.notation.notes.values()]
+
+
+def title_notes(lines: Iterable[int]) -> list[str]:
+    return [f"line {line} was taken for a title" for line in lines]
 
 
 def cell_texts(column: Any) -> list[str]:

@@ -19,7 +19,7 @@ from hoplens.data.numbers import Notation
 from hoplens.errors import InputError, counted, shown
 from hoplens.io.limits import bounded_line, bounded_lines
 from hoplens.io.source import Source
-from hoplens.io.tables.dialect import QUOTED, Dialect, settle, without_networkx_data
+from hoplens.io.tables.dialect import QUOTED, Dialect, without_networkx_data
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.spreadsheet import unguarded, unguarded_name
 from hoplens.io.tables.table import Batch, Line, Table
@@ -185,10 +185,8 @@ def _lines(source: Source, dialect: Dialect) -> Iterator[Line]:
 
 def read(source: Source, expect: Expectation) -> Table:
     name, lines = source.name, _first_lines(source)
-    dialect = settle(lines, expect.is_header)
-    if dialect.networkx:
-        lines = [without_networkx_data(line) for line in lines]
-    start = find_start(lines, dialect, expect)
+    start = find_start(lines, expect)
+    dialect = start.dialect
     if not start.names and start.line >= len(lines):
         raise InputError(f"{name} is empty: it has no header and no rows")
     names = [unguarded_name(name) for name in start.names or map(str, range(1, dialect.width + 1))]
@@ -196,7 +194,7 @@ def read(source: Source, expect: Expectation) -> Table:
     while len(names) > max(narrowest, 1) and not names[-1]:  # a separator ends the header, but not every row
         names.pop()
     konect = re.match(r"%\s*(sym|asym|bip)\s+(\w+)", lines[0])
-    notes = list(start.notes)
+    notes: list[str] = []
     if konect and konect[1] == "asym":
         notes.append("declared directed; directions are kept only with `directed=True`")
     if not start.names and len(names) > 2 and (dialect.networkx or (konect and konect[2] != "unweighted")):
@@ -224,4 +222,6 @@ def read(source: Source, expect: Expectation) -> Table:
         bipartite=bool(konect and konect[1] == "bip"),
         notation=Notation(dialect.decimal, semicolons=dialect.separator == ";"),
         notes=notes,
+        dialect=dialect,
+        titles=start.titles,
     )
