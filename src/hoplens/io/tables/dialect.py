@@ -15,6 +15,11 @@ _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ":
 _PLAIN_COMMENT = re.compile(r"[#%]([\s#%]|$)")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _NETWORKX_DATA = re.compile(r"\S+ \S+ \{('.*)?\}")
+# The guesses see the first rows: enough for a majority to mean something, and few enough to be split in Python.
+SAMPLE_ROWS = 200
+LEAST_SAMPLE_ROWS = 25  # however wide they are: room for the titles, a header and some rows
+TITLE_ROWS = 20  # a header is looked for this far down, which is more than an export's preamble takes
+NEAR_ROWS = 20  # the rows just below a header, which must bear it out
 
 Row = list[str]
 
@@ -73,10 +78,10 @@ def _splits_evenly(lines: Sequence[str], separator: str) -> bool:
 def _separator(lines: Sequence[str], is_header: Callable[[Row], bool]) -> str:
     marks = "\t;,|"
     for separator in marks + " ":
-        for i, line in enumerate(lines[:10]):
+        for i, line in enumerate(lines[:TITLE_ROWS]):
             row = split(line, separator)
-            below = [len(split(other, separator)) > 1 for other in lines[i + 1 : i + 20]]
-            if separator == " " and any(_splits_evenly(lines[i : i + 20], mark) for mark in marks):
+            below = [len(split(other, separator)) > 1 for other in lines[i + 1 : i + NEAR_ROWS]]
+            if separator == " " and any(_splits_evenly(lines[i : i + NEAR_ROWS], mark) for mark in marks):
                 continue  # "Node ID<tab>score": the space is part of a name
             if len(row) > 1 and is_header(row) and 2 * sum(below) >= len(below):
                 return separator

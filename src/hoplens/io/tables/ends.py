@@ -22,7 +22,18 @@ from hoplens.io.tables.table import Table, cell_texts
 from hoplens.runtime.lazy import cached_property
 
 _FIRST_ROWS, _SPREAD_ROWS = 3000, 100_000  # sampled from the start, and from all over if that leaves a doubt
-_MOST_COLUMNS = 12
+_MOST_COLUMNS = 12  # every pair of them is compared, and ends seldom stand further right
+_TYPING_CELLS = 100  # enough to show what a column holds; each is matched in Python
+_FRACTION_SHARE = 0.2  # measurements are often whole, so a minority of fractions marks them
+# Sharing, from 0 to 1. Two columns of a real graph share most ids; a count and an id meet on a few small numbers.
+_SOME_SHARING = 0.1  # keeps the first two columns, though they look like times or amounts
+_CLEAR_SHARING = 0.2  # more than small numbers give by chance
+_FULL_SHARING = 0.5  # most ids stand on both sides
+_RIVAL_RATIO = 0.75  # a pair this near to the first two columns is within the noise of a sample
+_WINNING_RATIO = 2  # the best pair is taken, unasked, only this far ahead of the next
+_FAINT_RATIO = 3  # where all pairs share little, a lead must be larger to mean anything
+_FEW_VALUES = 5  # a rating or a flag has no more, and so many may be shared by chance
+_MANY_VALUES = 30  # more than a column of categories or days usually has
 _NO_END = re.compile(
     r"(?i)(.*[\W_])?(time|timestamp|ts|date|datetime|year|weight|score|rating|count|amount|cost|distance|"
     r"relation|relationship|predicate|type|(edge|record|row|link|interaction)[\W_]?(id|number|no))"
@@ -39,22 +50,25 @@ class _Column:
         self.values = set(cells) - {""}
 
     def _share(self, pattern: str) -> float:
-        cells = self.cells[:100]
+        cells = self.cells[:_TYPING_CELLS]
         return sum(bool(re.fullmatch(pattern, cell)) for cell in cells) / max(len(cells), 1)
+
+    def _mostly(self, pattern: str) -> bool:
+        return 2 * self._share(pattern) > 1
 
     @cached_property
     def integers(self) -> list[int] | None:
         """The first cells, if they are all integers."""
-        return [int(cell) for cell in self.cells[:100]] if self._share(r"-?\d{1,30}") == 1 else None
+        return [int(cell) for cell in self.cells[:_TYPING_CELLS]] if self._share(r"-?\d{1,30}") == 1 else None
 
     @cached_property
     def has_fractions(self) -> bool:
-        return self._share(_FRACTION) > 0.2 and self._share(r"[-+\d.,eE]*") == 1
+        return self._share(_FRACTION) > _FRACTION_SHARE and self._share(r"[-+\d.,eE]*") == 1
 
     @cached_property
     def has_times(self) -> bool:
         """Dates, or seconds or milliseconds since 1970."""
-        return self._share(_DATE) > 0.5 or self._share(r"(9\d{8}|1\d{9})(\d{3})?") == 1
+        return self._mostly(_DATE) or self._share(r"(9\d{8}|1\d{9})(\d{3})?") == 1
 
     @property
     def has_years(self) -> bool:
@@ -62,7 +76,7 @@ class _Column:
 
     @property
     def is_no_id(self) -> bool:
-        return bool(_NO_END.fullmatch(self.name)) or self.has_fractions or self.has_times or self._share("") > 0.5
+        return bool(_NO_END.fullmatch(self.name)) or self.has_fractions or self.has_times or self._mostly("")
 
     @property
     def steps(self) -> set[int]:
@@ -94,16 +108,17 @@ def _sharing(a: _Column, b: _Column) -> float:
 def _is_rival(pair: Pair, score: float, first: Pair, first_score: float) -> bool:
     """Whether another pair is about as likely to be the ends as the first two columns."""
     fewest = min(len(column.values) for column in pair)
-    is_sparse = len(pair[0].values & pair[1].values) >= 5 and 2 * fewest > len(pair[0].cells)  # of a large graph
-    if any(column.is_record_number and column not in pair for column in first) and score and fewest > 5:
-        return score >= 0.2 or fewest > 30
-    if not (score >= 0.2 or is_sparse or (score > 3 * first_score and fewest > 30)):
+    # A sample of a large graph shares few ids, and seldom repeats one.
+    is_sparse = len(pair[0].values & pair[1].values) >= _FEW_VALUES and 2 * fewest > len(pair[0].cells)
+    if any(column.is_record_number and column not in pair for column in first) and score and fewest > _FEW_VALUES:
+        return score >= _CLEAR_SHARING or fewest > _MANY_VALUES
+    if not (score >= _CLEAR_SHARING or is_sparse or (score > _FAINT_RATIO * first_score and fewest > _MANY_VALUES)):
         return False
     if fewest == 1 and all(len(column.values) > 1 for column in first) and first_score:
         return False
-    if first_score >= 0.5 and not set(pair) & set(first):  # two properties of the ends, or other names for them
+    if first_score >= _FULL_SHARING and not set(pair) & set(first):  # properties of the ends, or other names for them
         return len(pair[0].values | pair[1].values) > len(first[0].values | first[1].values) / 2
-    return score >= 0.75 * first_score
+    return score >= _RIVAL_RATIO * first_score
 
 
 def _is_explained(column: _Column, ends: Pair) -> bool:
@@ -117,7 +132,7 @@ def _is_explained(column: _Column, ends: Pair) -> bool:
 def _judge(columns: Sequence[_Column], bipartite: bool) -> Pair | None:
     """The ends, or None if the sample leaves two readings."""
     given = columns[0], columns[1]
-    live = [c for c in columns if not c.is_no_id or (c in given and _sharing(*given) > 0.1)]
+    live = [c for c in columns if not c.is_no_id or (c in given and _sharing(*given) > _SOME_SHARING)]
     if len(live) < 2:
         return None if any(column.has_fractions for column in given) and not _sharing(*given) else given
     first = live[0], live[1]
@@ -127,7 +142,9 @@ def _judge(columns: Sequence[_Column], bipartite: bool) -> Pair | None:
     scores = {pair: _sharing(*pair) for pair in combinations(live, 2)}
     if any(_is_rival(pair, score, first, scores[first]) for pair, score in scores.items() if pair != first):
         best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-        is_clear = scores[best] > 2 * scores[second] and all(_is_explained(c, best) for c in first if c not in best)
+        is_clear = scores[best] > _WINNING_RATIO * scores[second] and all(
+            _is_explained(c, best) for c in first if c not in best
+        )
         return best if is_clear else None
     if scores[first] or (len(live) == 2 and first == given):
         return first

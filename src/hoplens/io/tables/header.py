@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hoplens.data.numbers import MISSING
-from hoplens.io.tables.dialect import Dialect, Row, is_number, settle, without_networkx_data
+from hoplens.io.tables.dialect import NEAR_ROWS, TITLE_ROWS, Dialect, Row, is_number, settle, without_networkx_data
 
 _END_NAMES = (
     "source target, src dst, src dest, src tgt, src trg, source destination, source dest, from to, "
     "sender receiver, sender recipient, origin destination, origin dest, 1 2, a b, protein1 protein2, "
     "gene1 gene2, vertex1 vertex2, head tail, subject object, start end"
 )
-_TITLE_LINES = 20
 _BLANK = (*MISSING, "-", "?")
 
 
@@ -85,7 +84,7 @@ def _decide(row: Row, below: Sequence[Row], ends: int, known: Callable[[str], bo
     numeric = [
         i
         for i in range(len(row))
-        if (cells := [other[i] for other in below[:20] if len(other) == len(row) and other[i] not in _BLANK])
+        if (cells := [other[i] for other in below[:NEAR_ROWS] if len(other) == len(row) and other[i] not in _BLANK])
         and all(map(is_number, cells))
     ]
     words = [i for i in numeric if row[i] not in _BLANK and not is_number(row[i].replace("inf", "0"))]
@@ -138,13 +137,13 @@ def find_start(lines: Sequence[str], expect: Expectation, separator: str | None 
         return None
 
     if expect.header is not False:
-        for n, i in enumerate(places[:_TITLE_LINES]):
+        for n, i in enumerate(places[:TITLE_ROWS]):
             fits = not n or len(rows[i]) == dialect.width
             if fits and is_named_header(i) and not any(map(known_below(i), (rows[above][0] for above in places[:n]))):
                 return Start(dialect, i + 1, [rows[i][0].lstrip("#% ") or rows[i][0], *rows[i][1:]], titles(i))
     for n, i in enumerate(places):
         row, below, known = rows[i], [rows[j] for j in places[n + 1 :]], known_below(i)
-        if n < _TITLE_LINES and _is_title(row, below, dialect.width, dialect.separator == " ", known):
+        if n < TITLE_ROWS and _is_title(row, below, dialect.width, dialect.separator == " ", known):
             continue
         guess = _decide(row, below, ends, known)
         if expect.header is not False and not guess and (names := commented_header(i)):

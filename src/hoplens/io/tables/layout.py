@@ -20,6 +20,9 @@ from hoplens.io.tables.ends import Ends, end_columns, named_ends
 from hoplens.io.tables.table import Table
 
 _COLUMN_OPTIONS = ("source", "target", "weight")
+_EDGE_WIDTH = 3  # two ends and a weight: a square of this size may as well be three edges
+_ZERO_SHARE = 0.4  # a matrix of a graph is about half empty or more, and ids and weights are seldom zero
+_RAGGED_LENGTHS = 3  # edges with optional columns give rows of a few lengths; degrees give more
 _SHAPE_WORDS = {"edges": "a row for each edge", "matrix": "an adjacency matrix", "lists": "lists of neighbours"}
 _HEADER_WORDS = {True: "a header", False: "no header", None: "a header unless its cells are ids elsewhere"}
 _EDGES_OR_LISTS = "are these edges with further columns, or lists of neighbours?"
@@ -104,14 +107,14 @@ def _is_matrix(table: Table, grid: Grid, options: ReadOptions) -> bool:
     may_be_square = len(block) == grid.size if is_whole else len(block) < grid.size
     # As edges, the first columns of a matrix would give the same few nodes over and over.
     ends = 1 if grid.has_side else 2
-    is_mostly_zero = (block[:, :ends] == 0).mean() >= 0.5 and (block[:, ends:] == 0).any()
+    is_mostly_zero = 2 * (block[:, :ends] == 0).mean() >= 1 and (block[:, ends:] == 0).any()
     is_binary = np.isin(block, (0, 1)).all() and (block == 0).any()
     if may_be_square and grid.size > 2:
         corner = block[:, : len(block)]
         has_signs = np.array_equal(corner, corner.T) or not corner.diagonal().any() or is_binary
-        has_signs = has_signs or (block == 0).mean() >= 0.4
+        has_signs = has_signs or (block == 0).mean() >= _ZERO_SHARE
         is_one_sided = grid.has_side != (grid.top is not None)
-        if has_signs and (grid.size > 3 or not is_one_sided or not corner.diagonal().any() or is_binary):
+        if has_signs and (grid.size > _EDGE_WIDTH or not is_one_sided or not corner.diagonal().any() or is_binary):
             return True
         if not _could_be_few_edges(grid) and (is_whole or (block[:, :ends] % 1).any()):
             raise table.unclear("is this a square matrix, or a list of edges with further columns?", _REMEDY)
@@ -131,12 +134,12 @@ def _could_be_few_edges(grid: Grid) -> bool:
     """Whether a square of numbers reads as ordinary edges: none is a loop or a repeat, and they are connected."""
     block = grid.block
     if grid.has_side:
-        return grid.top is None and grid.size == 3 and not (block == 0).any()
+        return grid.top is None and grid.size == _EDGE_WIDTH and not (block == 0).any()
     pairs = {frozenset(pair) for pair in block[:, :2].tolist()}
     is_simple = len(pairs) == len(block) and all(len(pair) == 2 for pair in pairs) and not (block[:, :2] % 1).any()
-    if grid.size == 3 and grid.top is not None and block[:, 2].all():  # as a header and three edges often are
+    if grid.size == _EDGE_WIDTH and grid.top is not None and block[:, 2].all():  # as a header and three edges often are
         return True
-    is_small = grid.size == 3 or grid.top is not None
+    is_small = grid.size == _EDGE_WIDTH or grid.top is not None
     sources, targets, third = (set(column) for column in block.T[:3].tolist())
     is_connected = bool(sources & targets) or len(sources) == 1 or len(targets) == 1
     is_other_kind = len(third) == 1 or all(value % 1 for value in third)
@@ -164,14 +167,14 @@ def _are_lists(table: Table, options: ReadOptions) -> bool:
         return False
     further = [cell for row in rows for cell in row[2:]]
     known = nodes | {row[1] for row in rows if len(row) > 1}
-    has_many_lengths = len(set(map(len, rows))) > 3 and len(nodes) == len(rows)
+    has_many_lengths = len(set(map(len, rows))) > _RAGGED_LENGTHS and len(nodes) == len(rows)
     is_from_spaces = not is_plain and all(
         len(line.cells) == 2 and " " in "".join(line.cells)
         for line, row in zip(head, rows, strict=True)
         if len(row) > 2
     )
-    share = sum(cell in (nodes if is_from_spaces else known) for cell in further) / len(further)
+    are_mostly_nodes = 2 * sum(cell in (nodes if is_from_spaces else known) for cell in further) > len(further)
     are_numbers = all(cell.isdecimal() for cell in further)
-    if 2 * len(nodes) > len(rows) and (share > 0.5 or (has_many_lengths and (are_numbers or not is_from_spaces))):
+    if 2 * len(nodes) > len(rows) and (are_mostly_nodes or (has_many_lengths and (are_numbers or not is_from_spaces))):
         raise table.unclear(_EDGES_OR_LISTS, _REMEDY)
     return False

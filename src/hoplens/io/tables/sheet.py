@@ -19,12 +19,12 @@ from hoplens.data.numbers import AMBIGUOUS_NUMBER, Notation, decimal_mark
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.io.limits import check_extent, unpacked_zip_size
 from hoplens.io.source import Source
+from hoplens.io.tables.dialect import SAMPLE_ROWS, TITLE_ROWS
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.table import Batch, Line, Table
 from hoplens.runtime.resources import require_memory
 
 Cells = list[list[Any]]
-_SAMPLE_ROWS = 200
 _MEMORY_PER_XML_BYTE = 8
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
 _BLOCK_BYTES = 1 << 22
@@ -88,7 +88,9 @@ def _chosen_sheet(source: Source, expect: Expectation) -> tuple[str, Cells, list
         usual = find_column(names, "edges" if expect.id_columns == 2 else "nodes")
         candidates = [wanted] if wanted is not None else names if usual is None else [names[usual]]
         sheets = {name: _cells(source, book, name) for name in candidates}
-        headed = (n for n, rows in sheets.items() if any(expect.is_header(list(map(str, r))) for r in rows[:20]))
+        headed = (
+            n for n, rows in sheets.items() if any(expect.is_header(list(map(str, r))) for r in rows[:TITLE_ROWS])
+        )
         chosen = next(headed, None) or next((name for name, rows in sheets.items() if rows), candidates[0])
         _add_faulty_cells(source, chosen, sheets[chosen])
     return chosen, sheets[chosen], names
@@ -153,7 +155,7 @@ def read(source: Source, expect: Expectation) -> Table:
     used = sorted({i for row in rows for i, cell in enumerate(row) if cell != ""})
     rows = [[row[i] if i < len(row) else "" for i in used] for row in rows]
     blank = next((i for i, row in enumerate(rows) if any(cell != "" for cell in row)), 0)
-    sample = [_as_line(row) for row in rows[: blank + _SAMPLE_ROWS]]
+    sample = [_as_line(row) for row in rows[: blank + SAMPLE_ROWS]]
     start = find_start(sample, expect, ",")
     if not start.names and start.line >= len(sample):
         raise InputError(f"{source.name} is empty: it has no header and no rows")
@@ -181,7 +183,7 @@ def read(source: Source, expect: Expectation) -> Table:
     if len(sheets) > 1 and expect.sheet is None:
         argument = "`sheet=`" if expect.id_columns == 2 else "`nodes_sheet=`"
         notes.append(f"read the sheet {shown(sheet)} of {counted(len(sheets), 'sheet')} ({argument} picks another)")
-    written = (cell.strip() for i in body[:_SAMPLE_ROWS] for cell in rows[i][1:] if isinstance(cell, str))
+    written = (cell.strip() for i in body[:SAMPLE_ROWS] for cell in rows[i][1:] if isinstance(cell, str))
     return Table(
         source.name,
         start.names or [str(i + 1) for i in range(len(used))],

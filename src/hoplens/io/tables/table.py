@@ -15,13 +15,13 @@ from hoplens.data.arrow import is_list, plain
 from hoplens.data.join import find_column
 from hoplens.data.numbers import Notation
 from hoplens.errors import InputError, examples, shown
-from hoplens.io.tables.dialect import Dialect
+from hoplens.io.tables.dialect import LEAST_SAMPLE_ROWS, SAMPLE_ROWS, Dialect
 from hoplens.runtime.lazy import cached_property
 from hoplens.runtime.resources import is_capped, require_memory
 from hoplens.runtime.threads import stream_map
 
 T = TypeVar("T")
-_HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 200, 25, 20_000
+_HEAD_CELLS = 20_000  # wide rows make the head shorter, as its cells are Python strings
 _BYTES_PER_CELL = 100
 
 
@@ -112,8 +112,8 @@ class Table:
         number = 0
         for make in self.batches(None):
             batch = make()
-            for start in range(0, len(batch.columns[0]), _HEAD_ROWS + 1):
-                columns = [plain(batch.columns[i][start : start + _HEAD_ROWS + 1]) for i in order]
+            for start in range(0, len(batch.columns[0]), SAMPLE_ROWS + 1):
+                columns = [plain(batch.columns[i][start : start + SAMPLE_ROWS + 1]) for i in order]
                 cells = [
                     column.to_pylist() if is_list(column) else [[c] for c in cell_texts(column)] for column in columns
                 ]
@@ -124,9 +124,9 @@ class Table:
     @cached_property
     def head(self) -> Head:
         lines, rest = [], self.all_lines()
-        for line in islice(rest, _HEAD_ROWS):
+        for line in islice(rest, SAMPLE_ROWS):
             lines.append(line)
-            if len(lines) >= _LEAST_HEAD_ROWS and len(lines) * len(line.cells) > _HEAD_CELLS:
+            if len(lines) >= LEAST_SAMPLE_ROWS and len(lines) * len(line.cells) > _HEAD_CELLS:
                 break
         return Head(lines, next(rest, None) is None)
 

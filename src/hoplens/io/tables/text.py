@@ -19,13 +19,14 @@ from hoplens.data.numbers import Notation
 from hoplens.errors import InputError, counted, shown
 from hoplens.io.limits import bounded_line, bounded_lines
 from hoplens.io.source import Source
-from hoplens.io.tables.dialect import QUOTED, Dialect, without_networkx_data
+from hoplens.io.tables.dialect import LEAST_SAMPLE_ROWS, QUOTED, SAMPLE_ROWS, Dialect, without_networkx_data
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.spreadsheet import unguarded, unguarded_name
 from hoplens.io.tables.table import Batch, Line, Table
 
 BLOCK_CHARS = 1 << 20
-_SAMPLE_LINES, _SAMPLE_CHARS = 200, 100_000
+_SAMPLE_CHARS = 100_000  # wide rows make the sample shorter, as each is split once for every separator
+_MOST_PREAMBLE_LINES = 10_000  # of comments, above the sample
 
 
 class Block(NamedTuple):
@@ -169,9 +170,9 @@ def parse(block: Block, dialect: Dialect, width: int, name: str) -> tuple[list[A
 
 def _first_lines(source: Source) -> list[str]:
     with source.reading(), source.text() as stream:
-        lines = next_lines(stream, source.name).split("\n", _SAMPLE_LINES * 50)[:-1]
+        lines = next_lines(stream, source.name).split("\n", _MOST_PREAMBLE_LINES)[:-1]
     comments = next((i for i, line in enumerate(lines) if line.strip()[:1] not in ("#", "%", "")), 0)
-    rows = max(min(_SAMPLE_LINES, _SAMPLE_CHARS * len(lines) // max(sum(map(len, lines)), 1)), 25)
+    rows = max(min(SAMPLE_ROWS, _SAMPLE_CHARS * len(lines) // max(sum(map(len, lines)), 1)), LEAST_SAMPLE_ROWS)
     return lines[: comments + rows]
 
 
