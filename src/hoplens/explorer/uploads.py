@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hoplens.data.dataset import Dataset
 from hoplens.data.labels import Task
@@ -119,7 +119,7 @@ def previews(upload: Upload, encoding: str) -> list[Json]:
     return [guarded(sheet) for sheet in sheets[:_SHEETS]]
 
 
-def _keywords(form: Any) -> Json:
+def _keywords(form: object) -> Json:
     if not isinstance(form, dict) or not all(name in OPTIONS and isinstance(form[name], str) for name in form):
         raise InputError(f"these are no options of reading: {shown(form)}")
     keywords: Json = {}
@@ -131,7 +131,7 @@ def _keywords(form: Any) -> Json:
     return keywords
 
 
-def read_uploads(files: dict[str, tuple[Upload, str | None]], form: Any) -> Dataset:
+def read_uploads(files: dict[str, tuple[Upload, str | None]], form: object) -> Dataset:
     """Read the files, each with its sheet, by their roles."""
     if "edges" not in files:
         raise InputError("Give one file the role “edges”. For a table of points, also set “shape: points”")

@@ -48,7 +48,7 @@ class _Coded(NamedTuple):
 
 
 class _Numbering(NamedTuple):
-    ids: Any  # ascending: integers, or an Arrow array of texts
+    ids: Ids | pa.Array  # ascending: integers, or an Arrow array of texts
     places: NDArray[np.int32]  # of each code among them
 
 
@@ -189,7 +189,7 @@ class _Spilled(_Collector):
         return StreamedEdges(checked_count(len(ids)), named, self._total, self._weighted, chunks, Report())
 
 
-def header_note(name: str, cells: Any, is_header: bool, argument: str = "header") -> str:
+def header_note(name: str, cells: Sequence[str], is_header: bool, argument: str = "header") -> str:
     """Say what was assumed of a first row."""
     if is_header:
         verdict = f"a header, since no other row has such an id (`{argument}=False` if not)"

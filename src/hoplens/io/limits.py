@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import zipfile
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO
 
 from hoplens.errors import InputError
 
@@ -29,7 +29,7 @@ def too_expanded(name: str, most: int, remedy: str) -> InputError:
 class WatchedGzip(gzip.GzipFile):
     """Calls `measure` once the content proves tightly packed, which is long before its reader has taken much."""
 
-    def __init__(self, raw: IO[bytes], measure: Callable[[], Any]) -> None:
+    def __init__(self, raw: IO[bytes], measure: Callable[[], int]) -> None:
         super().__init__(fileobj=raw)
         self._raw, self._measure = raw, measure
 

@@ -27,7 +27,7 @@ class Source:
     """A path, '-' for standard input, or bytes that are at hand. Gzip is undone."""
 
     def __init__(
-        self, path: Any, data: bytes | None = None, encoding: str = "utf-8", most_bytes: int | None = None
+        self, path: object, data: bytes | None = None, encoding: str = "utf-8", most_bytes: int | None = None
     ) -> None:
         """`most_bytes` lowers the limit on what it may unpack to."""
         if not isinstance(path, str | os.PathLike):
@@ -96,7 +96,7 @@ class Source:
         """Whether the content lies at `path` just as it is."""
         return self._data is None and (self.is_folder() or not self._zipped)
 
-    def seekable(self) -> Any:
+    def seekable(self) -> str | io.BytesIO:
         """The path if a library can read the content from there, else the content in memory."""
         if self.is_plain_file():
             return str(self.path)

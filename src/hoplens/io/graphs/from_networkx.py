@@ -6,7 +6,7 @@ lists it, and our own rules then merge repeats.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hoplens.data.arrow import from_texts
 from hoplens.data.id_columns import parsed_ids
@@ -19,8 +19,13 @@ from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 from hoplens.io.tables.table import Table
 
+if TYPE_CHECKING:
+    from networkx import MultiDiGraph
 
-def contents_of(source: Source, g: Any, declared_directed: bool, options: ReadOptions, *notes: str) -> Contents:
+
+def contents_of(
+    source: Source, g: MultiDiGraph, declared_directed: bool, options: ReadOptions, *notes: str
+) -> Contents:
     keys = [key for key in dict.fromkeys(k for *_, data in g.edges(data=True) for k in data) if key != "id"]
     at = None if options.unweighted else find_column(keys, options.weight or "weight")
     if at is None and options.weight:
@@ -42,7 +47,7 @@ def contents_of(source: Source, g: Any, declared_directed: bool, options: ReadOp
     return Contents(edges._replace(ids=ids, report=report), _attribute_table(source, g))
 
 
-def _attribute_table(source: Source, g: Any) -> Table | None:
+def _attribute_table(source: Source, g: MultiDiGraph) -> Table | None:
     rows = [{k: v for k, v in data.items() if isinstance(v, str | int | float)} for _, data in g.nodes(data=True)]
     names = [name for name in dict.fromkeys(key for row in rows for key in row) if name.casefold() != "id"]
     if not names:
@@ -53,7 +58,7 @@ def _attribute_table(source: Source, g: Any) -> Table | None:
     return table
 
 
-def with_defaults(g: Any) -> None:
+def with_defaults(g: MultiDiGraph) -> None:
     """Give each node and edge the default attributes that the file declares."""
     for kind, items in ("node_default", g.nodes(data=True)), ("edge_default", g.edges(data=True)):
         for *_, data in items:

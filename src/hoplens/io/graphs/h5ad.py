@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hoplens.data.arrow import from_texts
 from hoplens.data.frames import PandasFrame
@@ -19,8 +19,11 @@ from hoplens.io.points import option_points
 from hoplens.io.source import Source
 from hoplens.io.tables.table import Table
 
+if TYPE_CHECKING:
+    from anndata import AnnData
 
-def _load(source: Source) -> Any:
+
+def _load(source: Source) -> AnnData:
     if not find_spec("anndata"):
         raise InputError(
             f"{source.name} is an HDF5 file. To read it as AnnData (.h5ad), "
@@ -36,7 +39,7 @@ def _load(source: Source) -> Any:
     return data
 
 
-def _x(data: Any) -> Any:
+def _x(data: AnnData) -> Any:
     return data.X.tocsr() if is_sparse(data.X) else data.X
 
 
@@ -61,7 +64,7 @@ def points(source: Source, options: ReadOptions) -> Contents:
     return _with_cells(source, data, edges.reporting(report))._replace(points=found)
 
 
-def _with_cells(source: Source, data: Any, found: Edges) -> Contents:
+def _with_cells(source: Source, data: AnnData, found: Edges) -> Contents:
     ids = parsed_ids(data.obs_names, source.name)
     require_distinct(ids, source.name)
     frame = PandasFrame(data.obs)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hoplens.data.id_columns import parsed_ids
 from hoplens.errors import InputError, shown
@@ -14,6 +15,9 @@ from hoplens.io.edge_source import Contents, Request
 from hoplens.io.graphs.from_networkx import contents_of
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
+
+if TYPE_CHECKING:
+    from networkx import MultiDiGraph
 
 _CYTOSCAPE_OWN = ("SUID", "selected", "idInt", "value", "parent")  # its bookkeeping, which is no feature
 
@@ -41,12 +45,12 @@ def _cytoscape_elements(data: Any) -> list[dict[str, Any]] | None:
     return wrapped if wrapped and all(isinstance(item, dict) for item in wrapped) else None  # type: ignore[return-value]
 
 
-def _require_listed(source: Source, end: Any, is_listed: bool) -> None:
+def _require_listed(source: Source, end: object, is_listed: bool) -> None:
     if not is_listed:
         raise InputError(f"{source.name}: a link names {shown(end)}, which is not among the nodes")
 
 
-def _cytoscape(source: Source, elements: list[dict[str, Any]]) -> Any:
+def _cytoscape(source: Source, elements: list[dict[str, Any]]) -> MultiDiGraph:
     import networkx
 
     edges = [item for item in elements if "source" in item and "target" in item]
@@ -78,7 +82,7 @@ def _cytoscape(source: Source, elements: list[dict[str, Any]]) -> Any:
     return g
 
 
-def _node_link(source: Source, data: Any) -> Any:
+def _node_link(source: Source, data: Any) -> MultiDiGraph:
     import networkx
 
     key = next((key for key in ("links", "edges") if isinstance(data, dict) and key in data), None)
@@ -106,7 +110,7 @@ def _node_link(source: Source, data: Any) -> Any:
     return networkx.node_link_graph({"nodes": named, "edges": links}, directed=True, multigraph=True, edges="edges")
 
 
-def features(source: Source, options: ReadOptions) -> Any:
+def features(source: Source, options: ReadOptions) -> NDArray[np.float64]:
     with source.reading("JSON"):
         data = _load(source)
     try:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import io
 import re
-from typing import Any
 from xml.etree import ElementTree
 
 from hoplens.errors import InputError
@@ -18,7 +17,7 @@ _GEXF_TYPES = {"short": "integer", "byte": "integer", "biginteger": "long", "big
 _NETWORKX_TYPES = ("integer", "long", "float", "double", "boolean")
 
 
-def _directed_xml(source: Source, default: str, own: str, options: ReadOptions) -> tuple[Any, bool]:
+def _directed_xml(source: Source, default: str, own: str, options: ReadOptions) -> tuple[ElementTree.Element, bool]:
     """The XML with every edge marked as directed, and whether any was declared so."""
     with source.open() if source.encoding == "utf-8-sig" else source.text() as stream:
         root = ElementTree.parse(stream).getroot()
@@ -40,7 +39,7 @@ def _directed_xml(source: Source, default: str, own: str, options: ReadOptions) 
     return root, True in kinds
 
 
-def _as_file(root: Any) -> io.BytesIO:
+def _as_file(root: ElementTree.Element) -> io.BytesIO:
     return io.BytesIO(ElementTree.tostring(root))
 
 
@@ -50,7 +49,7 @@ def read_graphml(source: Source, request: Request) -> Contents:
     notes = []
     with source.reading("GraphML"):
         root, declared = _directed_xml(source, "edgedefault", "directed", request.options)
-        top = root.find("{*}graph")
+        (top,) = root.findall("{*}graph")
         for node in list(top.iterfind(".//{*}node")):
             node.attrib.pop("yfiles.foldertype", None)
             for inner in node.findall("{*}graph"):
@@ -58,7 +57,7 @@ def read_graphml(source: Source, request: Request) -> Contents:
                 top.extend(child for child in inner if not child.tag.endswith("data"))
                 notes = ["graphs inside nodes were read as part of the whole"]
         for parent in root.iterfind(".//{*}Geometry/.."):  # where yEd draws a node
-            parent.remove(parent.find("{*}Geometry"))
+            parent.remove(parent.findall("{*}Geometry")[0])
         g = networkx.read_graphml(_as_file(root), force_multigraph=True)
     with_defaults(g)
     return contents_of(source, g, declared, request.options, *notes)

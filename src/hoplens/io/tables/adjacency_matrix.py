@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,9 @@ from hoplens.io.options import ReadOptions
 from hoplens.io.tables.bipartite import two_mode_edges
 from hoplens.io.tables.dialect import Row, is_number
 from hoplens.io.tables.table import Line, Table, title_notes
+
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array
 
 _BLANK = frozenset((*MISSING, "-"))
 _ZERO = _BLANK | {"0", "0.0", "0,0", "FALSE", "False", "false", "0.000000000000000000e+00"}
@@ -100,7 +103,7 @@ def find_grid(table: Table, header: bool | None) -> Grid | None:
     )
 
 
-def _entries(table: Table, cells: list[str], lines: list[int]) -> NDArray[Any]:
+def _entries(table: Table, cells: list[str], lines: list[int]) -> NDArray[np.float64]:
     def place(i: int) -> str:
         return f"{table.name}, line {lines[i]}"
 
@@ -151,7 +154,7 @@ def read_matrix_table(table: Table, grid: Grid, options: ReadOptions) -> Content
     return Contents(edges.reporting(report), nameless=edges.ids is None)
 
 
-def _square_edges(table: Table, grid: Grid, matrix: Any, side: Row | None) -> Edges:
+def _square_edges(table: Table, grid: Grid, matrix: coo_array, side: Row | None) -> Edges:
     remedy = 'If its rows and columns are two kinds of node, say `shape="matrix"` and `bipartite=True`'
     if matrix.shape[0] != matrix.shape[1]:
         size = f"{counted(matrix.shape[0], 'row')} and {counted(matrix.shape[1], 'column')}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -201,11 +201,11 @@ def shared_number(edges: EdgeSource) -> int | None:
     return next(iter(ids[sends & receives].tolist()), None)
 
 
-def prefixed(kind: str, ids: Any) -> Any:
+def prefixed(kind: str, ids: pa.Array) -> pa.Array:
     return pc.utf8_replace_slice(ids.cast(pa.large_string()), 0, 0, f"{kind}:")
 
 
-def two_mode_edges(matrix: Any, rows: Sequence[Any] | Any, columns: Sequence[Any] | Any) -> Edges:
+def two_mode_edges(matrix: Any, rows: Iterable[object], columns: Iterable[object]) -> Edges:
     """The edges of a matrix whose rows and columns are two kinds of node, with these names."""
     from scipy import sparse
 
@@ -213,4 +213,4 @@ def two_mode_edges(matrix: Any, rows: Sequence[Any] | Any, columns: Sequence[Any
     ids = np.array([*(f"row:{name}" for name in rows), *(f"column:{name}" for name in columns)], object)
     require_distinct(ids, "the matrix")
     weights = checked_weights(entries.data, entries.nnz, lambda i: f"entry [{entries.row[i]}, {entries.col[i]}]")
-    return Edges(len(ids), ids, entries.row, entries.col + len(rows), weights)
+    return Edges(len(ids), ids, entries.row, entries.col + entries.shape[0], weights)

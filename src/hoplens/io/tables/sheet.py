@@ -8,10 +8,11 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 import numpy as np
+import pyarrow as pa
 
 from hoplens.data.arrow import from_numpy, from_texts
 from hoplens.data.join import find_column
@@ -23,6 +24,9 @@ from hoplens.io.tables.dialect import SAMPLE_ROWS, TITLE_ROWS
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.table import Batch, Line, Table
 from hoplens.runtime.resources import require_memory
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 Cells = list[list[Any]]
 _MEMORY_PER_XML_BYTE = 8
@@ -96,7 +100,7 @@ def _chosen_sheet(source: Source, expect: Expectation) -> tuple[str, Cells, list
     return chosen, sheets[chosen], names
 
 
-def _cells(source: Source, book: Any, sheet: str) -> Cells:
+def _cells(source: Source, book: CalamineWorkbook, sheet: str) -> Cells:
     if source.start.startswith(b"PK"):
         with zipfile.ZipFile(source.seekable()) as archive:
             check_sheet(source.name, archive, sheet)
@@ -131,21 +135,21 @@ def _add_faulty_cells(source: Source, sheet: str, rows: Cells) -> None:
                 row[formula.column - 1] = _Uncomputed(formula.value) if is_uncomputed else value.value
 
 
-def _text(cell: Any) -> str:
+def _text(cell: object) -> str:
     if not isinstance(cell, float):
-        return str(cell).strip() if type(cell) is not _Uncomputed else cell
+        return cell if isinstance(cell, _Uncomputed) else str(cell).strip()
     if cell.is_integer() and abs(cell) < 2**53:
         return str(int(cell))
     return repr(cell) + "0" if re.fullmatch(AMBIGUOUS_NUMBER, repr(cell)) else repr(cell)  # 1.234 is no thousand
 
 
-def _column(cells: Sequence[Any]) -> Any:
+def _column(cells: Sequence[object]) -> pa.Array:
     if all(type(cell) in (int, float) or cell == "" for cell in cells):
         return from_numpy(np.array([np.nan if cell == "" else cell for cell in cells], np.float64))
     return from_texts([_text(cell) for cell in cells])
 
 
-def _as_line(row: Sequence[Any]) -> str:
+def _as_line(row: Sequence[object]) -> str:
     csv.writer(line := io.StringIO()).writerow(_text(cell).replace("\n", " ") for cell in row)
     return line.getvalue().rstrip("\r\n")
 
@@ -160,7 +164,7 @@ def read(source: Source, expect: Expectation) -> Table:
     if not start.names and start.line >= len(sample):
         raise InputError(f"{source.name} is empty: it has no header and no rows")
 
-    def is_data(row: list[Any]) -> bool:
+    def is_data(row: list[object]) -> bool:
         may_be_comment = isinstance(row[0], str) and row[0].lstrip()[:1] in ("#", "%")
         return any(_text(cell) for cell in row) and not (may_be_comment and start.dialect.is_comment(_as_line(row)))
 

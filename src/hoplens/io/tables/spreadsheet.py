@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 # "=1+1", "+cmd" and "@SUM(A1)" are formulas; "-5" and "@ann" are not. Text that already starts with
@@ -13,17 +13,17 @@ _FORMULA = r"'*(?:[=\t\r]|[-+](?s:.)|@(?s:.*)[-+*/(|!&^=])"
 _NUMBER = r"'*[-+](?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
-def _is_formula(texts: Any, prefix: str) -> Any:
+def _is_formula(texts: pa.Array, prefix: str) -> pa.Array:
     formula = pc.match_substring_regex(texts, f"^{prefix}{_FORMULA}")
     return pc.and_not(formula, pc.match_substring_regex(texts, f"^{_NUMBER}$"))
 
 
-def guarded(texts: Any) -> Any:
+def guarded(texts: pa.Array) -> pa.Array:
     """An Arrow string array, safe to open in a spreadsheet."""
     return pc.if_else(_is_formula(texts, ""), pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
 
 
-def unguarded(texts: Any) -> Any:
+def unguarded(texts: pa.Array) -> pa.Array:
     """Undo `guarded`."""
     if not pc.any(pc.starts_with(texts, "'")).as_py():
         return texts

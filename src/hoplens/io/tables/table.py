@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -26,9 +27,9 @@ _BYTES_PER_CELL = 100
 
 
 class Batch(NamedTuple):
-    columns: Sequence[Any]
+    columns: Sequence[pa.Array]
     where: str  # such as "edges.csv, line"
-    lines: int | NDArray[Any]  # of each row, or of the first if the rest follow
+    lines: int | NDArray[np.intp]  # of each row, or of the first if the rest follow
 
     def place(self, row: int) -> str:
         return f"{self.where} {self.lines + row if isinstance(self.lines, int) else self.lines[row]}"
@@ -63,7 +64,7 @@ class Table:
     titles: tuple[int, ...] = ()  # the lines above the header that were skipped
 
     @staticmethod
-    def of(name: str, names: list[str], columns: Sequence[Any], unit: str) -> Table:
+    def of(name: str, names: list[str], columns: Sequence[pa.Array], unit: str) -> Table:
         """A table of Arrow arrays that are at hand. Messages call a row a `unit`."""
         return Table(name, names, lambda used: [partial(Batch, columns, f"{name}, {unit}", 1)])
 
@@ -143,7 +144,7 @@ def title_notes(lines: Iterable[int]) -> list[str]:
     return [f"line {line} was taken for a title" for line in lines]
 
 
-def cell_texts(column: Any) -> list[str]:
+def cell_texts(column: pa.Array) -> list[str]:
     """The cells of an Arrow array as text; an empty one is ""."""
     try:
         cells = plain(column).cast(pa.large_string()).to_pylist()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -109,7 +109,7 @@ def blocks(line: int, stream: IO[str], dialect: Dialect, name: str, notes: list[
         raise InputError(f"{name}, line {line}: a quote is not closed, or text follows it: {start}")
 
 
-def _parse(data: bytes, separator: str, width: int) -> list[Any]:
+def _parse(data: bytes, separator: str, width: int) -> list[pa.Array]:
     names, quoted = [str(i) for i in range(width)], b'"' in data
     table = csv.read_csv(
         pa.BufferReader(data),
@@ -142,14 +142,14 @@ def _even_rows(block: Block, dialect: Dialect, width: int, name: str) -> bytes:
     return "".join(rows).encode()
 
 
-def parse(block: Block, dialect: Dialect, width: int, name: str) -> tuple[list[Any], int | NDArray[Any]]:
+def parse(block: Block, dialect: Dialect, width: int, name: str) -> tuple[list[pa.Array], int | NDArray[np.intp]]:
     """The trimmed cells of each column, and the line of each row (or of the first, if the rest follow)."""
     try:
         columns = _parse(block.data, dialect.separator, width)
     except pa.ArrowInvalid:
         columns = _parse(_even_rows(block, dialect, width, name), dialect.separator, width)
     data, count = block.data, len(columns[0])
-    lines: int | NDArray[Any] = block.line
+    lines: int | NDArray[np.intp] = block.line
     if b'"' in data and data.count(b"\n") != count:
         extra = sum(to_numpy(pc.count_substring(column, "\n"), int) for column in columns)
         lines = block.line + np.arange(count) + np.cumsum(extra) - extra

@@ -88,7 +88,7 @@ class TextIds:
     def nbytes(self) -> int:
         return self._slots.nbytes + self._starts.nbytes + self._store.nbytes
 
-    def numbers(self, texts: Any) -> NDArray[np.int32]:
+    def numbers(self, texts: pa.Array) -> NDArray[np.int32]:
         """The number of each text of an Arrow array."""
         offsets, data = text_buffers(texts)
         most = self.count + len(texts)
@@ -102,13 +102,13 @@ class TextIds:
         self.count = _number(offsets, data, codes, self._slots, self._starts, self._store, self.count)
         return codes
 
-    def _texts(self) -> Any:
+    def _texts(self) -> pa.Array:
         return pa.LargeStringArray.from_buffers(self.count, pa.py_buffer(self._starts), pa.py_buffer(self._store))
 
     def has(self, text: str) -> bool:
         return pc.any(pc.is_in(self._texts(), value_set=from_texts([text]))).as_py()
 
-    def ascending(self) -> tuple[Any, NDArray[np.int32]]:
+    def ascending(self) -> tuple[pa.Array, NDArray[np.int32]]:
         """The texts in ascending order, and the place there of each number."""
         texts = self._texts()
         order = pc.sort_indices(texts)
