@@ -172,3 +172,27 @@ def test_features_in_text_and_json(file, path_edges):
     with pytest.raises(hl.InputError, match="nodes="):
         hl.read(path_edges, features=table)
     assert hl.read(path_edges, nodes=table)[1].tolist() == [[9], [0], [3]]
+
+
+@pytest.mark.parametrize("spell", [json.dumps, lambda rows: "\r\n\r\n".join(map(json.dumps, rows))])
+def test_json_records_serve_as_edges_and_as_nodes(spell, file):
+    edges = [{"source": 7, "target": "007", "weight": 1.234}, {"weight": 2, "target": 2**70, "source": "007"}]
+    nodes = [{"id": "007", "x": 1.234, "v": [1, 2]}, {"id": 7, "x": None, "v": [3, 4]}, {"id": 2**70, "v": [5, 6]}]
+    graph, x = hl.read(file("e", spell(edges)), nodes=file("n", spell(nodes)), directed=True)
+    assert edges_of(graph) == {("7", "007"): 1.234, ("007", str(2**70)): 2}
+    np.testing.assert_array_equal(x, [[1.234, 1, 2], [np.nan, 3, 4], [np.nan, 5, 6]])
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ('{"source": "b"}', "line 4: the target is empty"),
+        ('{"source": ', "line 4 is not valid"),
+        ("3", "line 4: a row"),
+    ],
+)
+def test_a_bad_json_line_is_named(last, message, file):
+    first = '{"source": "a", "target": "b"}\n'
+    assert hl.read_graph(file("e.jsonl", first)).num_edges == 1
+    with pytest.raises(hl.InputError, match=message):
+        hl.read_graph(file("e", f"{first}{first}\n{last}\n"))

@@ -17,7 +17,7 @@ from hoplens.io.graphs import foreign, gml, h5ad, json_graph, matlab, pajek, sif
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 from hoplens.io.store.streamed import read_store
-from hoplens.io.tables import parquet, sheet, text
+from hoplens.io.tables import parquet, records, sheet, text
 from hoplens.io.tables.header import Expectation
 from hoplens.io.tables.table import Table
 from hoplens.runtime.resources import is_capped, require_memory
@@ -108,6 +108,8 @@ FORMATS = (
     Format(
         "GEXF", rb"(?i)\s*(<[?!].*?)?<gexf\b", ("gexf",), xml_graph.read_gexf, options=("weight",), memory_per_byte=60
     ),
+    Format("JSON lines", records.is_lines, table=records.read, options=_TABLE),
+    Format("a JSON list of records", records.is_list, table=records.read, options=_TABLE),
     Format(
         "JSON",
         rb'\s*(\{\s*"|\[\s*[\[{])',
