@@ -216,3 +216,24 @@ def test_a_bare_matrix_takes_the_ids_of_a_table(ids, file):
 def test_the_layout_is_reported_and_printed(text, layout, cli, file):
     assert read(text).report.layout == layout
     assert f"layout      {layout}\n" in cli("info", file("e.txt", text)).out
+
+
+@pytest.mark.parametrize("separator", " \t,")
+@pytest.mark.parametrize("quote", ['"', ""])
+def test_what_r_writes_with_row_names(separator, quote, file):
+    def written(name, text):
+        return file(name, text.replace(" ", separator).replace("'", quote))
+
+    edges = written("e", "'from' 'to' 'weight'\n'1' 'a' 'b' 1\n'2' 'b' 'c' 1\n")
+    for nodes in (
+        "'x' 'y'\n'c' 9 1\n'a' 0 2\n'b' 3 3\n",
+        "'id' 'x' 'y'\n'1' 'c' 9 1\n'2' 'a' 0 2\n'3' 'b' 3 3\n",
+        "'gene' 'x' 'y'\n'4' 'c' 9 1\n'2' 'a' 0 2\n'7' 'b' 3 3\n",
+    ):
+        data = hl.read_dataset(edges, nodes=written("n", nodes), directed=True)
+        assert edges_of(data.graph) == PATH and "row names" in str(data.graph.report)
+        assert (data.columns, data.x.tolist()) == (["x", "y"], [[9, 1], [0, 2], [3, 3]])
+    numbered = written("e", "'p' 'q'\n'1' 1 2\n'2' 2 3\n'3' 3 1\n")
+    assert set(edges_of(hl.read_graph(numbered, directed=True))) == {("1", "2"), ("2", "3"), ("3", "1")}
+    matrix = written("m", "'a' 'b' 'c'\n'a' 0 1 0\n'b' 0 0 1\n'c' 0 0 0\n")
+    assert edges_of(hl.read_graph(matrix, directed=True)) == PATH

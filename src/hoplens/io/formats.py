@@ -161,7 +161,7 @@ FORMATS = (
     ),
     Format(
         "a DIMACS graph",
-        rb"(?:c(?:\s[^\n]*+)?\n|\s)*+p\s+[a-z]+\s+\d+\s+\d+",
+        rb"(?:c(?:\s[^\n]*+)?\n|\s)*+p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+",
         advice="Keep its lines that start with 'e' or 'a', without that letter: sed -n 's/^[ea] //p' FILE > edges.txt",
     ),
     Format(

@@ -17,7 +17,7 @@ import numpy as np
 from hoplens.data.arrow import from_numpy
 from hoplens.errors import InputError, examples
 from hoplens.io.options import ReadOptions
-from hoplens.io.tables.header import find_ends
+from hoplens.io.tables.header import find_ends, sharing
 from hoplens.io.tables.table import Table, cell_texts
 from hoplens.runtime.lazy import cached_property
 
@@ -98,11 +98,7 @@ class Ends(NamedTuple):
 
 
 def _sharing(a: _Column, b: _Column) -> float:
-    """How far two columns draw on the same ids, from 0 to 1. Rows in which they are equal count against it."""
-    if not (shared := len(a.values & b.values)):
-        return 0.0
-    loops = sum(map(operator.eq, a.cells, b.cells)) / len(a.cells)
-    return shared / (len(a.values) + len(b.values) - shared) * (1 - loops)
+    return 0.0 if a.values.isdisjoint(b.values) else sharing(a.cells, b.cells)
 
 
 def _is_rival(pair: Pair, score: float, first: Pair, first_score: float) -> bool:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hoplens.data.id_choice import is_id_name
 from hoplens.data.numbers import MISSING
 from hoplens.io.tables.dialect import NEAR_ROWS, TITLE_ROWS, Dialect, Row, is_number, settle, without_networkx_data
 
@@ -37,6 +39,15 @@ def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
     return None
 
 
+def sharing(a: Sequence[str], b: Sequence[str]) -> float:
+    """How far two columns draw on the same ids, from 0 to 1. Rows in which they are equal count against it."""
+    values = set(a) - {""}, set(b) - {""}
+    if not (shared := len(values[0] & values[1])):
+        return 0.0
+    loops = sum(map(operator.eq, a, b)) / len(a)
+    return shared / (len(values[0]) + len(values[1]) - shared) * (1 - loops)
+
+
 @dataclass(frozen=True)
 class Expectation:
     """What is known of a table before it is read."""
@@ -62,6 +73,7 @@ class Start(NamedTuple):
     names: Row | None
     titles: tuple[int, ...] = ()  # their lines, from 1
     may_have_header: bool = False  # the first row may be a header: only the ids of the whole input can tell
+    has_row_names: bool = False  # the header gave the first column no name
 
 
 def _is_title(row: Row, below: Sequence[Row], width: int, spaced: bool, known: Callable[[str], bool]) -> bool:
@@ -97,6 +109,27 @@ def _decide(row: Row, below: Sequence[Row], ends: int, known: Callable[[str], bo
     if any(is_number(row[i]) for i in numeric if ends == 2 or i == 0):
         return False
     return None
+
+
+def _has_row_names(top: Row, below: Sequence[Row], is_quoted: bool, expect: Expectation) -> bool:
+    """Whether this is R's write.table: a header that has no name for the first column, which names the rows.
+
+    It may also be a title, or a header that lacks its last name. R's quotes rule those out, or else the ids must.
+    """
+    if len(top) < expect.id_columns or {len(row) for row in below} != {len(top) + 1} or expect.is_header(below[0]):
+        return False
+    columns = list(zip(*below, strict=True))
+    if len(set(columns[0]) - {""}) < len(below) or not any(columns[-1]) or any(map(is_number, top)):
+        return False
+    if is_quoted:
+        return True
+    if expect.id_columns == 2:
+        is_list = not set(top).isdisjoint(cell for row in below for cell in row)  # of a node with fewer neighbours
+        return not is_list and sharing(columns[1], columns[2]) > sharing(columns[0], columns[1])
+    first, second = (sum(map(expect.is_id or bool, set(column))) for column in columns[:2])
+    if is_id_name(top[0]) or top[0].casefold() == "name":
+        return second >= max(first, 1)
+    return len(top) > 1 and bool(first or second)
 
 
 def find_start(lines: Sequence[str], expect: Expectation, separator: str | None = None) -> Start:
@@ -136,7 +169,10 @@ def find_start(lines: Sequence[str], expect: Expectation, separator: str | None 
                 return [names[0] or "#", *names[1:]]
         return None
 
-    if expect.header is not False:
+    if expect.header is not False and places:
+        is_quoted = all(lines[i].startswith('"') for i in places)
+        if _has_row_names(rows[places[0]], [rows[i] for i in places[1:]], is_quoted, expect):
+            return Start(dialect, places[0] + 1, ["", *rows[places[0]]], has_row_names=True)
         for n, i in enumerate(places[:TITLE_ROWS]):
             fits = not n or len(rows[i]) == dialect.width
             if fits and is_named_header(i) and not any(map(known_below(i), (rows[above][0] for above in places[:n]))):

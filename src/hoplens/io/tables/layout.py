@@ -149,6 +149,8 @@ def _could_be_few_edges(grid: Grid) -> bool:
 def _are_lists(table: Table, options: ReadOptions) -> bool:
     """Whether the rows are of uneven length, with nodes in all their cells."""
     head, is_whole = table.head
+    if not table.names[0] and head[0].cells == table.names[1:] and not has_header(table, options):
+        return False  # only the header is short: the rows start with their names
     rows = [line.cells for line in as_lists(head)]
     if has_header(table, options):
         head, rows = head[1:], rows[1:]

@@ -196,6 +196,8 @@ def read(source: Source, expect: Expectation) -> Table:
         names.pop()
     konect = re.match(r"%\s*(sym|asym|bip)\s+(\w+)", lines[0])
     notes: list[str] = []
+    if start.has_row_names:
+        notes.append("the header is one name short, so the first column was taken for row names, as R writes them")
     if konect and konect[1] == "asym":
         notes.append("declared directed; directions are kept only with `directed=True`")
     if not start.names and len(names) > 2 and (dialect.networkx or (konect and konect[2] != "unweighted")):
