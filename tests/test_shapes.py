@@ -99,6 +99,11 @@ def test_a_random_graph_is_read_back_the_same_or_refused(form, least_read):
         "a\tnear\tb\nb\tnear\tc\n",
         "date,who,whom\n2026-01-01,a,b\n2026-01-02,b,c\n",
         "who,whom,from,to\na,b,2001,2005\nb,c,2003,2005\n",
+        "pathway_id,from_stop_id,to_stop_id,mode\np1,a,b,walk\np2,b,c,lift\n",
+        "hash,block,from_address,to_address,value\n0x1,7,a,b,5\n0x1,7,b,c,6\n",
+        "flow,port,ipDst,ipSrc\nf1,80,b,a\nf2,80,c,b\n",
+        "who,whom,valid_from,valid_to\na,b,2001-01-01,2005-01-01\nb,c,2003-01-01,2005-01-01\n",
+        "who,whom,from_town,to_town\na,b,Bern,Oslo\nb,c,Rome,Lyon\n",
         "Target Gene,Source Gene\nb,a\nc,b\n",
     ],
 )

@@ -17,7 +17,7 @@ import numpy as np
 from hoplens.data.arrow import from_numpy
 from hoplens.errors import InputError, examples
 from hoplens.io.options import ReadOptions
-from hoplens.io.tables.header import find_ends, sharing
+from hoplens.io.tables.header import find_ends, sharing, twin_ends
 from hoplens.io.tables.table import Table, cell_texts
 from hoplens.runtime.lazy import cached_property
 
@@ -192,9 +192,26 @@ def _by_content(table: Table, places: Sequence[int], options: ReadOptions) -> En
     return Ends(ends[0].place, ends[1].place, False, _sharing(*ends))
 
 
+def _twins(table: Table) -> tuple[int, int] | None:
+    """Ends such as from_stop and to_stop. Behind two columns that could be the ends, they may be their properties."""
+    if not (pairs := twin_ends(table.names)):
+        return None
+    places = sorted({0, 1}.union(*pairs))
+    columns = dict(zip(places, _sample(table, places, spread=False)[0], strict=True))
+    if not columns[0].cells:
+        return pairs[0]
+    if min(pairs[0]) < 2 and not _NO_END.fullmatch(table.names[pairs[0][0]]):
+        return pairs[0]
+    pairs = [pair for pair in pairs if not any(columns[i].is_no_id for i in pair)]
+    a, b = columns[0], columns[1]
+    is_one_record = len(set(zip(a.cells, b.cells, strict=True))) == max(len(a.values), len(b.values))  # hash, block
+    could_be_ends = not (a.is_no_id or b.is_no_id) and (_sharing(a, b) > 0 or not is_one_record)
+    return pairs[0] if len(pairs) == 1 and not could_be_ends else None
+
+
 def named_ends(table: Table) -> tuple[int, int] | None:
     """The ends, if they have usual names. After other columns, 'from' and 'to' may also be dates."""
-    ends = find_ends(table.names) if table.has_header else None
+    ends = (find_ends(table.names) or _twins(table)) if table.has_header else None
     if ends and min(ends) >= 2 and table.names[ends[0]].casefold() in ("from", "start"):
         columns = _sample(table, ends, spread=False)[0]
         if columns[0].cells and all(column.has_times or column.has_years for column in columns):

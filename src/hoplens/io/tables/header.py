@@ -12,31 +12,68 @@ from hoplens.data.id_choice import is_id_name
 from hoplens.data.numbers import MISSING
 from hoplens.io.tables.dialect import NEAR_ROWS, TITLE_ROWS, Dialect, Row, is_number, settle, without_networkx_data
 
-_END_NAMES = (
-    "source target, src dst, src dest, src tgt, src trg, source destination, source dest, from to, "
-    "sender receiver, sender recipient, origin destination, origin dest, 1 2, a b, protein1 protein2, "
-    "gene1 gene2, vertex1 vertex2, head tail, subject object, start end"
-)
+_END_NAMES = [
+    pair.split()
+    for pair in [
+        "source target",
+        "src dst",
+        "src dest",
+        "src tgt",
+        "src trg",
+        "source destination",
+        "source dest",
+        "from to",
+        "sender receiver",
+        "sender recipient",
+        "origin destination",
+        "origin dest",
+        "1 2",
+        "a b",
+        "protein1 protein2",
+        "gene1 gene2",
+        "vertex1 vertex2",
+        "head tail",
+        "subject object",
+        "start end",
+    ]
+]
+_DIRECTIONS = ("source", "src", "from", "sender", "origin")  # they mark an end even within a longer name
 _BLANK = (*MISSING, "-", "?")
+
+
+def _plain(names: Sequence[str]) -> list[str]:
+    return [re.sub(r"(?<=ID)\(.*\)|[\W_]", "", name).casefold() for name in names]  # Neo4j writes :START_ID(Person)
 
 
 def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """The columns of the source and the target, if they have one of their usual names."""
-    plain = [re.sub(r"(?<=ID)\(.*\)|[\W_]", "", name).casefold() for name in names]  # Neo4j writes :START_ID(Person)
+    plain = _plain(names)
     # "FromNodeId", "source_id" and "node1" give "from", "source" and "1". A bare "1" or "a" is no name.
     stems = [re.sub(r"node|id$|^id|name$", "", name) if len(name) > 1 else "" for name in plain]
-    for pair in _END_NAMES.split(", "):
-        source, target = pair.split()
+    for source, target in _END_NAMES:
         for spelled in (plain, stems) if len(source) > 1 else (stems,):
             if source in spelled and target in spelled:
                 before = plain[: spelled.index(source)]
                 if plain[len(before)] == "start" and any(name not in ("", "id") for name in before):
                     continue  # after other columns, these are times
                 return spelled.index(source), spelled.index(target)
-    for i, name in enumerate(plain):  # "Source Gene" and "Target Gene"
-        if name.startswith("source") and (twin := name.replace("source", "target", 1)) in plain and i < 2:
-            return i, plain.index(twin)
     return None
+
+
+def twin_ends(names: Sequence[str]) -> list[tuple[int, int]]:
+    """The pairs of columns that are named alike but for a direction: from_stop_id and to_stop_id, ipSrc and ipDst."""
+    plain = _plain(names)
+    return [
+        (i, plain.index(twin))
+        for i, name in enumerate(plain)
+        for source, target in _END_NAMES
+        if source in _DIRECTIONS and source in name and source != name
+        if (twin := re.sub(f"^{source}|{source}$", target, name, count=1)) != name and twin in plain
+    ]
+
+
+def _any_ends(names: Sequence[str]) -> tuple[int, int] | None:
+    return find_ends(names) or next(iter(twin_ends(names)), None)
 
 
 def sharing(a: Sequence[str], b: Sequence[str]) -> float:
@@ -64,7 +101,7 @@ class Expectation:
         named = [name.casefold() for name in self.names if not name.isdecimal()]
         if named and cells.issuperset(named):
             return True
-        return "id" in cells if self.id_columns == 1 else find_ends(row) is not None
+        return "id" in cells if self.id_columns == 1 else _any_ends(row) is not None
 
 
 class Start(NamedTuple):
@@ -150,7 +187,7 @@ def find_start(lines: Sequence[str], expect: Expectation, separator: str | None 
 
     def is_named_header(i: int) -> bool:
         """A row such as "node1,node2" is an edge if those are ids below it. The plainest names always win."""
-        row, found = rows[i], find_ends(rows[i]) if ends == 2 and expect.header is None else None
+        row, found = rows[i], _any_ends(rows[i]) if ends == 2 and expect.header is None else None
         if found and row[found[0]].casefold() not in ("source", "src", "from"):
             return not any(known_below(i)(row[end]) for end in found)
         return expect.is_header(row)
