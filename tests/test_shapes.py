@@ -242,3 +242,44 @@ def test_what_r_writes_with_row_names(separator, quote, file):
     assert set(edges_of(hl.read_graph(numbered, directed=True))) == {("1", "2"), ("2", "3"), ("3", "1")}
     matrix = written("m", "'a' 'b' 'c'\n'a' 0 1 0\n'b' 0 0 1\n'c' 0 0 0\n")
     assert edges_of(hl.read_graph(matrix, directed=True)) == PATH
+
+
+@pytest.mark.parametrize("stray", ["Total,1,2,1", "Source: a survey", "Source: a survey,,,", "see,the,notes,below"])
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        ",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n",
+        "id,1,2,3\n1,0,1,0\n2,1,0,1\n3,0,1,0\n",
+        "a,b,c,d\n0,1,0,0\n1,0,1,0\n0,1,0,1\n0,0,1,0\n",
+        "0,1,0,0\n1,0,1,0\n0,1,0,1\n0,0,1,0\n",
+        pd.DataFrame(np.eye(250, k=1, dtype=int)).to_csv(),
+    ],
+    ids=["names", "numbers", "top", "bare", "long"],
+)
+def test_a_stray_row_below_a_matrix_is_named(matrix, stray):
+    with pytest.raises(hl.InputError, match=f"line {len(matrix.splitlines()) + 1}: the matrix is complete") as caught:
+        read(f"{matrix}{stray}\n")
+    assert "bipartite" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("a,0,1,0\nb,1,0,1\nc,0,1,0\nSource: a survey\n", {}),
+        ("a,0,1,0\nb,1,0,1\nc,0,1,0\nTotal,1,2,1\n", {"shape": "matrix"}),
+        (",a,b\na,0,1\nb,1,0\n2\n", {}),
+        ("0,1,0\n1,0,1\n0,1,0\n1,2,1\n", {}),
+    ],
+)
+def test_a_last_row_that_may_be_stray_is_named(text, options):
+    with pytest.raises(hl.InputError, match="line 4"):
+        read(text, **options)
+
+
+def test_lists_are_advised_only_where_a_table_could_be_them(file):
+    with pytest.raises(hl.InputError, match="n.csv, line 3: 2 cells where the table has 3[^`]*$"):
+        hl.read(file("e.csv", "from,to\na,b\n"), nodes=file("n.csv", "id,x,y\na,1,2\nb,3\n"))
+    with pytest.raises(hl.InputError, match="line 2: 3 cells where the table has 2.*a name[^`]*$"):
+        read("source,target\na,b,5\nb,c,6\n")
+    with pytest.raises(hl.InputError, match='line 3.*shape="lists"'):
+        read("a b\nb c\nc x y\n")

@@ -67,12 +67,30 @@ def _counts_up(cells: Sequence[str]) -> bool:
     return any(list(cells) == [str(i) for i in range(first, first + len(cells))] for first in (0, 1))
 
 
+def _without_footer(rows: list[Row]) -> list[Row]:
+    """The rows of a matrix that is complete before a row with another word for a name, such as totals or a source."""
+    first, width = rows[0], len(rows[1])
+    if width < 3:
+        return rows
+    has_corner = len(first) < width or not _is_entry(first[0]) or not first[0]
+    side = sorted(_plain_name(row[0]) for row in rows[1:width])
+    if has_corner and side == sorted(map(_plain_name, first[1 - width :])):
+        is_entries = len(rows) <= width or (is_number(rows[width][0]) and len(rows[width]) == width)
+        return rows if is_entries else rows[:width]
+    if len(rows) == width > len(rows[-1]) and not any(_is_entry(row[0]) for row in rows):  # names only beside it
+        return rows[:-1]
+    has_top = not all(map(_is_entry, first))
+    end = has_top + width
+    is_bare = len(rows) > end and all(_is_entry(row[0]) for row in rows[has_top:end])
+    return rows[:end] if is_bare and not _is_entry(rows[end][0]) else rows
+
+
 def find_grid(table: Table, header: bool | None) -> Grid | None:
     """Where the names and the entries would be, if the first rows are numbers but for their top and their side."""
     lines, is_whole = table.head
     rows = [line.cells for line in lines]
     titles = next((i for i, row in enumerate(rows) if len(row) > 1 and (any(row[1:]) or _is_entry(row[0]))), 0)
-    rows = rows[titles:]
+    rows = _without_footer(rows[titles:]) if len(rows) > titles + 1 else []
     if len(rows) < 2 or not all(len(row) == len(rows[1]) for row in rows[1:]):
         return None
     if len(rows[0]) > 2 and not any(row[-1] for row in rows) and (len(rows) != len(rows[0]) or not is_whole):
@@ -84,9 +102,9 @@ def find_grid(table: Table, header: bool | None) -> Grid | None:
     has_top = lacks_corner or not all(map(_is_entry, first[1:]))
     has_side = lacks_corner or not all(_is_entry(row[0]) for row in rows[1:])
     if not _is_entry(first[0]):
-        has_top = has_top or len(rows) == width or _counts_up(first[1:])
+        has_top = has_top or (len(rows) == width and len(set(first[1:])) == len(first) - 1) or _counts_up(first[1:])
     if not has_top and not has_side:  # names that are numbers
-        has_top = len(rows) == width + 1 if is_whole else _counts_up(first)
+        has_top = (len(rows) == width + 1 and len(set(first)) == width) if is_whole else _counts_up(first)
         has_side = len(rows) == width - 1 if is_whole else _counts_up([row[0] for row in rows[1:]]) and not has_top
     has_top = has_top if header is None else header
     body = rows[has_top:]
@@ -103,6 +121,10 @@ def find_grid(table: Table, header: bool | None) -> Grid | None:
     )
 
 
+def stray_row_remedy(shape: tuple[int, ...], last_line: int) -> str:
+    return f"If line {last_line} is no part of it, delete that line. " if shape[0] == shape[1] + 1 else ""
+
+
 def _entries(table: Table, cells: list[str], lines: list[int]) -> NDArray[np.float64]:
     def place(i: int) -> str:
         return f"{table.name}, line {lines[i]}"
@@ -115,7 +137,8 @@ def _entries(table: Table, cells: list[str], lines: list[int]) -> NDArray[np.flo
 def read_matrix_table(table: Table, grid: Grid, options: ReadOptions) -> Contents:
     from scipy import sparse
 
-    side, columns, lengths, weights = [], [], [], []
+    columns, lengths, weights = [], [], []
+    side: list[str] = []
     cells: list[str] = []
     lines: list[int] = []
     end = [Line(0, [])]
@@ -126,6 +149,12 @@ def read_matrix_table(table: Table, grid: Grid, options: ReadOptions) -> Content
             cells, lines = [], []
         if not row:
             break
+        is_complete = len(side) == grid.size and not options.bipartite
+        if is_complete and not is_number(row[0]) and (not grid.has_side or grid.names_agree(side)):
+            raise InputError(
+                f"{table.name}, line {number}: the matrix is complete above this row, [{examples(row, 6)}]. "
+                "Delete the row, or give it a column too"
+            )
         if len(row) < grid.width or any(row[grid.width :]):
             raise InputError(
                 f"{table.name}, line {number}: {counted(len(row), 'cell')} where the matrix has {grid.width}"
@@ -133,6 +162,7 @@ def read_matrix_table(table: Table, grid: Grid, options: ReadOptions) -> Content
         entries = row[grid.has_side : grid.width]
         filled = [j for j, cell in enumerate(entries) if cell not in _ZERO]
         side.append(row[0])
+        last = number
         columns.append(np.array(filled, np.int32))
         lengths.append(len(filled))
         cells += [entries[j] for j in filled]
@@ -149,15 +179,16 @@ def read_matrix_table(table: Table, grid: Grid, options: ReadOptions) -> Content
     if options.bipartite:
         edges = two_mode_edges(matrix, names or range(len(side)), grid.top or range(grid.size))
     else:
-        edges = _square_edges(table, grid, matrix.tocoo(), names)
+        edges = _square_edges(table, grid, matrix.tocoo(), names, last)
     report = edges.report.adding(*(f"{table.name}: {note}" for note in (*notes, *table.notation.notes.values())))
     return Contents(edges.reporting(report), nameless=edges.ids is None)
 
 
-def _square_edges(table: Table, grid: Grid, matrix: coo_array, side: Row | None) -> Edges:
+def _square_edges(table: Table, grid: Grid, matrix: coo_array, side: Row | None, last: int) -> Edges:
     remedy = 'If its rows and columns are two kinds of node, say `shape="matrix"` and `bipartite=True`'
     if matrix.shape[0] != matrix.shape[1]:
         size = f"{counted(matrix.shape[0], 'row')} and {counted(matrix.shape[1], 'column')}"
+        remedy = stray_row_remedy(matrix.shape, last) + remedy
         raise table.unclear(
             f"as a matrix it has {size}, so it is not square.", f'{remedy}; if it lists edges, `shape="edges"`'
         )

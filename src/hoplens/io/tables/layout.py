@@ -14,7 +14,7 @@ import numpy as np
 from hoplens.errors import InputError, shown
 from hoplens.io.options import ReadOptions
 from hoplens.io.tables.adjacency_lists import as_lists, has_header
-from hoplens.io.tables.adjacency_matrix import Grid, find_grid
+from hoplens.io.tables.adjacency_matrix import Grid, find_grid, stray_row_remedy
 from hoplens.io.tables.dialect import Dialect
 from hoplens.io.tables.ends import Ends, end_columns, named_ends
 from hoplens.io.tables.table import Table
@@ -85,7 +85,7 @@ def _find_shape(table: Table, options: ReadOptions) -> str:
     is_named = named_ends(table) is not None
     if is_named and len(table.names) == 2 and table.names[1].casefold()[-1] != "s":
         return "edges"
-    grid = find_grid(table, options.header) if len(table.head.lines[-1].cells) > 2 else None
+    grid = find_grid(table, options.header) if any(len(line.cells) > 2 for line in table.head.lines) else None
     if grid is not None and _has_both_names(table, grid):
         return "matrix"
     if is_named:
@@ -96,7 +96,7 @@ def _find_shape(table: Table, options: ReadOptions) -> str:
 
 
 def _has_both_names(table: Table, grid: Grid) -> bool:
-    side = [line.cells[0] for line in table.head.lines[len(grid.titles) + 1 :]]
+    side = [line.cells[0] for line in table.head.lines[len(grid.titles) + 1 :][: len(grid.block)]]
     is_square = len(side) == grid.size or not table.head.is_whole
     return grid.has_side and is_square and len(set(side)) == len(side) and grid.names_agree(side)
 
@@ -125,7 +125,8 @@ def _is_matrix(table: Table, grid: Grid, options: ReadOptions) -> bool:
             return True
         raise table.unclear(
             "this looks like a matrix, but it is not square.",
-            'If its rows and columns are two kinds of node, say `bipartite=True`; if it lists edges, `shape="edges"`',
+            stray_row_remedy(block.shape, table.head.lines[-1].number)
+            + 'If its rows and columns are two kinds of node, say `bipartite=True`; if it lists edges, `shape="edges"`',
         )
     return False
 

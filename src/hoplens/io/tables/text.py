@@ -122,7 +122,7 @@ def _parse(data: bytes, separator: str, width: int) -> list[pa.Array]:
     return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
 
 
-def _even_rows(block: Block, dialect: Dialect, width: int, name: str) -> bytes:
+def _even_rows(block: Block, dialect: Dialect, width: int, name: str, advice: str) -> bytes:
     """The block without empty cells beyond the last column. Raises at the first row that is still ragged."""
     rows, line = [], block.line
     for match in re.finditer(_row_pattern(dialect.separator), block.data.decode()):
@@ -135,19 +135,21 @@ def _even_rows(block: Block, dialect: Dialect, width: int, name: str) -> bytes:
             found = counted(len(cells), "cell")
             raise InputError(
                 f"{name}, line {line}: {found} where the table has {width}: {shown(row.strip())}. "
-                'If these are lists of neighbours, say `shape="lists"`'
+                f"Each column needs a cell in every row, even an empty one, and a name if there is a header{advice}"
             )
         rows.append(row)
         line += row.count("\n")
     return "".join(rows).encode()
 
 
-def parse(block: Block, dialect: Dialect, width: int, name: str) -> tuple[list[pa.Array], int | NDArray[np.intp]]:
+def parse(
+    block: Block, dialect: Dialect, width: int, name: str, advice: str
+) -> tuple[list[pa.Array], int | NDArray[np.intp]]:
     """The trimmed cells of each column, and the line of each row (or of the first, if the rest follow)."""
     try:
         columns = _parse(block.data, dialect.separator, width)
     except pa.ArrowInvalid:
-        columns = _parse(_even_rows(block, dialect, width, name), dialect.separator, width)
+        columns = _parse(_even_rows(block, dialect, width, name, advice), dialect.separator, width)
     data, count = block.data, len(columns[0])
     lines: int | NDArray[np.intp] = block.line
     if b'"' in data and data.count(b"\n") != count:
@@ -203,9 +205,11 @@ def read(source: Source, expect: Expectation) -> Table:
     if not start.names and len(names) > 2 and (dialect.networkx or (konect and konect[2] != "unweighted")):
         names[2] = "weight"
     width = len(names)
+    has_columns = expect.id_columns == 1 or expect.names or "weight" in names or expect.is_header(names)
+    advice = "" if has_columns else '. If these are lists of neighbours, say `shape="lists"`'
 
     def make(block: Block) -> Batch:
-        columns, numbers = parse(block, dialect, width, name)
+        columns, numbers = parse(block, dialect, width, name, advice)
         return Batch(columns, f"{name}, line", numbers)
 
     def batches(used: Sequence[int] | None) -> Iterator[Callable[[], Batch]]:
