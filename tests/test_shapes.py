@@ -283,3 +283,20 @@ def test_lists_are_advised_only_where_a_table_could_be_them(file):
         read("source,target\na,b,5\nb,c,6\n")
     with pytest.raises(hl.InputError, match='line 3.*shape="lists"'):
         read("a b\nb c\nc x y\n")
+
+
+def test_a_missing_end_from_r_is_reported():
+    text = '"from","to"\n"a","b"\n"b",NA\n"c",NA\n'
+    (note,) = read(text).report.notes
+    assert "line 3: NA without quotes" in note and "`text_ids=True`" in note
+    assert not read(text, text_ids=True).report.notes
+    assert not read(text.replace("NA", '"NA"')).report.notes
+    assert "NA without" not in str(read('"from","to","x"\n"a","b",NA\n').report)
+
+
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), ("FALSE", "TRUE")])
+def test_a_column_that_says_which_pairs_are_edges_is_pointed_to(no, yes):
+    text = f"from,to,edge\na,b,{yes}\na,c,{no}\nb,c,{yes}\n"
+    assert '`weight="edge"`' in str(read(text).report)
+    assert edges_of(read(text, weight="edge", directed=True)) == PATH
+    assert "means no edge" not in str(read(text, unweighted=True).report)

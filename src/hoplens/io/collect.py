@@ -40,6 +40,7 @@ class EdgeStream(NamedTuple):
     notes: Callable[[], Sequence[str]] = tuple  # complete once all batches are read
     may_have_header: bool = False  # the first edge may be a header
     place_of: Callable[[str], str] = str  # where an id first stands
+    na_notes: Callable[[], Sequence[str]] = tuple  # asked for only if NA is among the ids
 
 
 class _Coded(NamedTuple):
@@ -218,5 +219,7 @@ def collect(stream: EdgeStream, request: Request) -> EdgeSource:
             collector.add(held)
             edges = None
         notes.append(header_note(stream.name, cells, not is_edge))
+    if not text_ids and collector.has("NA"):
+        notes += stream.na_notes()
     edges = collector.edges() if edges is None else edges
     return edges.reporting(Report().adding(*notes, *collector.notes))

@@ -38,6 +38,7 @@ _NO_END = re.compile(
     r"(?i)(.*[\W_])?(time|timestamp|ts|date|datetime|year|weight|score|rating|count|amount|cost|distance|"
     r"relation|relationship|predicate|type|(edge|record|row|link|interaction)[\W_]?(id|number|no))"
 )
+_NO, _YES = {"0", "0.0", "false"}, {"1", "1.0", "true"}
 _DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{2,4}( .*)?|\d\d?:\d\d(:\d\d.*)?"
 _FRACTION = r"[-+]?\d*[.,]\d*[1-9]\d*([eE]-\d+|e\+00)?"
 
@@ -190,6 +191,14 @@ def _by_content(table: Table, places: Sequence[int], options: ReadOptions) -> En
             "`shape=`. A table of values for each node goes in `nodes=`",
         )
     return Ends(ends[0].place, ends[1].place, False, _sharing(*ends))
+
+
+def switches(table: Table, places: Sequence[int]) -> list[str]:
+    """The names of those columns that start with only yes and no, and some no: they may say which rows are edges."""
+    batch = next(iter(table.batches(places := places[:_MOST_COLUMNS])), None)
+    columns = [] if batch is None else batch().columns
+    cells = {i: {cell.casefold() for cell in cell_texts(columns[i][:_TYPING_CELLS])} for i in places if columns}
+    return [table.names[i] for i, values in cells.items() if values <= _NO | _YES and values & _NO]
 
 
 def _twins(table: Table) -> tuple[int, int] | None:

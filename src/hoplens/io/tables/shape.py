@@ -15,7 +15,7 @@ from hoplens.io.edge_source import Contents, EdgeSource, Request
 from hoplens.io.tables.adjacency_lists import read_lists
 from hoplens.io.tables.adjacency_matrix import read_matrix_table
 from hoplens.io.tables.bipartite import names_two_kinds, prefixed, shared_number
-from hoplens.io.tables.ends import Ends
+from hoplens.io.tables.ends import Ends, switches
 from hoplens.io.tables.layout import find_layout
 from hoplens.io.tables.table import Batch, Table, cell_texts
 
@@ -74,8 +74,20 @@ def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Requ
     if unused := [name for i, name in enumerate(table.names) if i not in used and name]:
         hint = " (`weight=` reads one as weights)" if weight is None and not options.unweighted else ""
         table.notes.append(f"{counted(len(unused), 'column')} left alone: {examples(unused, 6)}{hint}")
+        for name in switches(table, [i for i in range(len(table.names)) if i not in used])[:1] if hint else ():
+            table.notes.append(
+                f'every row was read as an edge; if 0 under {shown(name)} means no edge, say `weight="{name}"`'
+            )
     if is_bipartite and options.bipartite is None:
         table.notes.append("declared bipartite, so the two columns' ids were kept apart (`bipartite=False` joins them)")
+
+    def missing_ends() -> list[str]:
+        if (line := table.find_bare_na(ends)) is None:
+            return []
+        return [
+            f"{table.name}, line {line}: NA without quotes was read as a node, but R writes a missing value so. "
+            "Delete such rows, or say `text_ids=True` if it is an id"
+        ]
 
     def convert(batch: Batch) -> EdgeBatch:
         batch, weights = _without_header(batch, table, ends), None
@@ -94,6 +106,7 @@ def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Requ
         table.all_notes,
         table.may_have_header,
         lambda node: _place_of(table, ends, node),
+        missing_ends,
     )
     edges = collect(stream, request)
     if options.bipartite is None and names_two_kinds(*kinds) and (shared := shared_number(edges)) is not None:

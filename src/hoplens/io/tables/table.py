@@ -61,6 +61,8 @@ class Table:
     notation: Notation = field(default_factory=Notation)
     notes: list[str] = field(default_factory=list)
     dialect: Dialect | None = None  # of a text file
+    # Of text that quotes its names: the first line with NA, unquoted, in one of some columns. R writes a gap so.
+    find_bare_na: Callable[[Sequence[int]], int | None] = lambda columns: None
     titles: tuple[int, ...] = ()  # the lines above the header that were skipped
 
     @staticmethod

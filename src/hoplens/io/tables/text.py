@@ -27,6 +27,7 @@ from hoplens.io.tables.table import Batch, Line, Table
 BLOCK_CHARS = 1 << 20
 _SAMPLE_CHARS = 100_000  # wide rows make the sample shorter, as each is split once for every separator
 _MOST_PREAMBLE_LINES = 10_000  # of comments, above the sample
+_BARE_NA = re.compile(r'(?<![\w"])NA(?![\w"])')
 
 
 class Block(NamedTuple):
@@ -219,6 +220,16 @@ def read(source: Source, expect: Expectation) -> Table:
             for block in blocks(start.line + 1, stream, dialect, name, notes):
                 yield partial(make, block)
 
+    def find_bare_na(columns: Sequence[int]) -> int | None:
+        if not any('"' in line for line in lines if not dialect.is_comment(line)):
+            return None
+        with source.reading(), source.text() as stream:
+            for number, line in enumerate(bounded_lines(stream, name), 1):
+                cells = dialect.split(line.rstrip("\n")) if "NA" in line and _BARE_NA.search(line) else []
+                if any(cells[i : i + 1] == ["NA"] for i in columns):
+                    return number
+        return None
+
     return Table(
         name,
         names,
@@ -230,5 +241,6 @@ def read(source: Source, expect: Expectation) -> Table:
         notation=Notation(dialect.decimal, semicolons=dialect.separator == ";"),
         notes=notes,
         dialect=dialect,
+        find_bare_na=find_bare_na,
         titles=start.titles,
     )
