@@ -196,3 +196,18 @@ def test_a_bad_json_line_is_named(last, message, file):
     assert hl.read_graph(file("e.jsonl", first)).num_edges == 1
     with pytest.raises(hl.InputError, match=message):
         hl.read_graph(file("e", f"{first}{first}\n{last}\n"))
+
+
+@pytest.mark.parametrize(("names", "ids"), [("abc", ["a", "b", "c"]), ([71, 3, 4], [3, 4, 71]), ("aab", [71, 72, 73])])
+def test_cytoscape_desktop_names_its_numbered_nodes(names, ids, file):
+    nodes = [{"data": {"id": str(i), "SUID": i, "name": n, "shared_name": n, "x": i}} for i, n in enumerate(names, 71)]
+    edges = [{"data": {"id": "80", "source": "71", "target": "72"}}]
+    data = hl.read_dataset(file("g.cyjs", json.dumps({"elements": {"nodes": nodes, "edges": edges}})))
+    assert sorted(data.graph.ids.tolist()) == ids and data.columns == ["x"]
+    assert data.graph.degrees.tolist() == [1, 1, 0]
+
+
+def test_networkx_numbers_stay_the_ids_in_cytoscape_json(file):
+    g = nx.path_graph(3)
+    nx.set_node_attributes(g, dict(enumerate("abc")), "name")
+    assert hl.read_graph(file("g", json.dumps(nx.cytoscape_data(g)))).ids.tolist() == [0, 1, 2]

@@ -58,6 +58,18 @@ def _attribute_table(source: Source, g: MultiDiGraph) -> Table | None:
     return table
 
 
+def named_by(g: MultiDiGraph, attribute: str) -> MultiDiGraph:
+    """The graph with an attribute for its ids, if every node has a value of its own there."""
+    from networkx import relabel_nodes
+
+    names = dict(g.nodes(data=attribute))
+    if None in names.values() or "" in names.values() or len(set(names.values())) < len(g):
+        return g
+    for _, data in g.nodes(data=True):
+        del data[attribute]
+    return relabel_nodes(g, names)
+
+
 def with_defaults(g: MultiDiGraph) -> None:
     """Give each node and edge the default attributes that the file declares."""
     for kind, items in ("node_default", g.nodes(data=True)), ("edge_default", g.edges(data=True)):

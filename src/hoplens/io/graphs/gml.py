@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from hoplens.io.edge_source import Contents, Request
-from hoplens.io.graphs.from_networkx import contents_of
+from hoplens.io.graphs.from_networkx import contents_of, named_by
 from hoplens.io.source import Source
 
 _QUOTED = r'("[^"]*")'
@@ -22,10 +22,5 @@ def read(source: Source, request: Request) -> Contents:
         # NetworkX takes 5e-01 for the number 5 and an attribute called e.
         text = re.sub(rf"{_QUOTED}|(?<![\w.])(\d+)(?=[eE][-+]?\d)", lambda match: match[1] or match[2] + ".0", text)
         text = re.sub(r"(?m)^\s*graph\s*\[", "graph [ directed 1 multigraph 1 ", text, count=1)
-        g = networkx.parse_gml(text, label=None)
-        labels = dict(g.nodes(data="label"))
-        if None not in labels.values() and len(set(labels.values())) == len(g):  # NetworkX keeps its names there
-            for _, data in g.nodes(data=True):
-                del data["label"]
-            g = networkx.relabel_nodes(g, labels)
+        g = named_by(networkx.parse_gml(text, label=None), "label")  # NetworkX keeps its names there
     return contents_of(source, g, declared, request.options)

@@ -12,7 +12,7 @@ from hoplens.data.id_columns import parsed_ids
 from hoplens.errors import InputError, shown
 from hoplens.graph.ids import require_distinct
 from hoplens.io.edge_source import Contents, Request
-from hoplens.io.graphs.from_networkx import contents_of
+from hoplens.io.graphs.from_networkx import contents_of, named_by
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 
@@ -72,13 +72,23 @@ def _cytoscape(source: Source, elements: list[dict[str, Any]]) -> MultiDiGraph:
     }
     g = networkx.cytoscape_graph({"data": {}, "directed": True, "multigraph": True, "elements": wrapped})
     for name, data in g.nodes(data=True):
-        for key in (*_CYTOSCAPE_OWN, *(key for key in ("name", "shared_name") if str(data.get(key)) == name)):
+        if data.get("shared_name") == data.get("name") or str(data.get("shared_name")) == name:
+            data.pop("shared_name", None)
+        for key in _CYTOSCAPE_OWN:
             data.pop(key, None)
         if name in own_values:
             data["value"] = own_values[name]
     for *_, data in g.edges(data=True):
         for key in "source", "target", "key", "SUID", "selected":
             data.pop(key, None)
+    # The desktop program numbers its nodes anew in each session. NetworkX's numbers, repeated in `value`, are ids.
+    is_numbered = all(node.isdecimal() for node in ids) and not all(
+        "value" in node and str(node["id"]) not in own_values for node in nodes
+    )
+    g = named_by(g, "name") if is_numbered else g
+    for name, data in g.nodes(data=True):
+        if str(data.get("name")) == name:
+            del data["name"]
     return g
 
 
