@@ -211,3 +211,14 @@ def test_networkx_numbers_stay_the_ids_in_cytoscape_json(file):
     g = nx.path_graph(3)
     nx.set_node_attributes(g, dict(enumerate("abc")), "name")
     assert hl.read_graph(file("g", json.dumps(nx.cytoscape_data(g)))).ids.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("scope", ["", 'for="all"'])
+def test_a_graphml_default_needs_no_scope(scope, file):
+    text = f"""<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+    <key id="w" {scope} attr.name="weight" attr.type="double"><default>2.5</default></key>
+    <key id="x" {scope} attr.name="x" attr.type="int"><default>7</default></key>
+    <graph edgedefault="directed"><node id="a"><data key="x">1</data></node><node id="b"/><node id="c"/>
+    <edge source="a" target="b"/><edge source="b" target="c"><data key="w">4</data></edge></graph></graphml>"""
+    graph, x = hl.read(file("g", text), directed=True)
+    assert edges_of(graph) == {("a", "b"): 2.5, ("b", "c"): 4} and x.tolist() == [[1], [7], [7]]

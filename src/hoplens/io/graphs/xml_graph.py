@@ -43,6 +43,16 @@ def _as_file(root: ElementTree.Element) -> io.BytesIO:
     return io.BytesIO(ElementTree.tostring(root))
 
 
+def _assign_key(root: ElementTree.Element, key: ElementTree.Element) -> None:
+    """NetworkX drops the default of a key for all elements. It is for the kinds that use the key, or else for both."""
+    kinds, name = ("node", "edge"), key.attrib["id"]
+    users = [kind for kind in kinds if any(d.get("key") == name for d in root.iterfind(f".//{{*}}{kind}/{{*}}data"))]
+    for kind in users or kinds:
+        own = copy.deepcopy(key)
+        own.attrib.update({"id": f"{name} for {kind}", "for": kind})
+        root.append(own)
+
+
 def read_graphml(source: Source, request: Request) -> Contents:
     import networkx
 
@@ -58,6 +68,9 @@ def read_graphml(source: Source, request: Request) -> Contents:
                 notes = ["graphs inside nodes were read as part of the whole"]
         for parent in root.iterfind(".//{*}Geometry/.."):  # where yEd draws a node
             parent.remove(parent.findall("{*}Geometry")[0])
+        for key in root.findall("{*}key"):
+            if key.get("for", "all") == "all":
+                _assign_key(root, key)
         g = networkx.read_graphml(_as_file(root), force_multigraph=True)
     with_defaults(g)
     return contents_of(source, g, declared, request.options, *notes)
