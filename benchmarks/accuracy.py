@@ -29,7 +29,7 @@ TARGETS = {
 
 def run(name, seed, refit):
     d = graphs.real(name)
-    seconds, model = timed(lambda: hl.fit(d.graph, d.all_features(), d.labels, d.split, seed=seed, refit=refit))
+    seconds, model = timed(lambda: hl.fit(d, seed=seed, refit=refit))
     return model.metric, 100 * model.test_score, 100 * model.no_graph_score, seconds, peak_gigabytes()
 
 

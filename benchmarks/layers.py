@@ -12,10 +12,10 @@ from torch_geometric.utils import to_torch_csr_tensor
 
 from benchmarks import graphs
 from benchmarks.harness import finish, heading, ms, race, row, target
-from hoplens.nn import GCN, GCNConv
 from hoplens.learn.settings import Settings
-from hoplens.nn.sparse import SparseFeatures
 from hoplens.learn.training import make_optimiser
+from hoplens.nn import GCN, GCNConv
+from hoplens.nn.sparse import SparseFeatures
 
 
 def index_of(graph):

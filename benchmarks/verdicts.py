@@ -26,8 +26,7 @@ def false_alarms(graph, x, labels, split):
     def rewired(seed):
         pairs = np.random.default_rng(100 + seed).integers(0, graph.num_nodes, (graph.num_edges, 2))
         other = hl.Graph.from_edges(graph.ids[pairs], nodes=graph.ids)
-        given = x if isinstance(x, np.ndarray) else x._replace(graph=other)
-        return hl.choose_rounds(other, given, labels, split, rounds=0, seed=seed).graph_helps
+        return hl.verdict(other, x, labels, split, seed=seed).helps
 
     return sum(rewired(seed) is True for seed in range(RUNS))
 

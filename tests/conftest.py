@@ -1,6 +1,6 @@
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -23,6 +23,22 @@ def shared():
 def own_work_folder(tmp_path_factory):
     """The explorer keeps edits in the user's folder, which no test may touch."""
     os.environ["HOPLENS_WORK"] = str(tmp_path_factory.mktemp("work"))
+
+
+@pytest.fixture
+def brief_networks(monkeypatch):
+    from hoplens.learn.candidates.table import NETWORKS
+
+    for name, network in NETWORKS.items():
+        monkeypatch.setitem(NETWORKS, name, replace(network, settings=replace(network.settings, epochs=60)))
+    monkeypatch.setenv("HOPLENS_THREADS", "1")
+
+
+@pytest.fixture
+def no_networks(monkeypatch):
+    """`fit` as it is without torch, which is far quicker."""
+    monkeypatch.setattr("hoplens.learn.trials._has_torch", lambda: False)
+    monkeypatch.setenv("HOPLENS_THREADS", "1")
 
 
 @dataclass

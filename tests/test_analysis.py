@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 import reference
 from scipy import sparse
+from sklearn.linear_model import Ridge
 
 import hoplens as hl
 from hoplens.learn.ridge import PENALTIES, ridge
@@ -153,12 +154,11 @@ def test_smoothing_does_not_help_on_texas_and_minesweeper_is_unbalanced(shared):
 def test_ridge_against_a_direct_solve(shape):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=shape), rng.normal(size=(shape[0], 3))
-    solutions = ridge(x, y)
+    fitted = ridge(x.copy(), y, lambda x: np.ones(x.shape[1]), leaves_out=True)
     for i in range(len(PENALTIES)):
-        penalty = PENALTIES[i] * (x**2).sum() / min(shape)
-        np.testing.assert_allclose(
-            solutions[:, i], np.linalg.solve(x.T @ x + penalty * np.eye(shape[1]), x.T @ y), atol=1e-8
-        )
+        penalty = PENALTIES[i] * ((x - x.mean(axis=0)) ** 2).sum() / min(shape)
+        np.testing.assert_allclose(fitted.weights[:, i], Ridge(penalty).fit(x, y).coef_.T, atol=1e-8)
+        np.testing.assert_allclose(fitted.left_out[i, :1], Ridge(penalty).fit(x[1:], y[1:]).predict(x[:1]), atol=1e-5)
 
 
 def noisy_ring(n=2000):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "src" / "hoplens"
-ONLY_IN = {"torch": "nn", "lightgbm": "learn", "distributed": "slabs", "dask": "slabs", "typer": "cli"}
+ONLY_IN = {"torch": "nn learn", "lightgbm": "learn", "distributed": "slabs", "dask": "slabs", "typer": "cli"}
+SHARED = {"errors", "text", "names", "on_demand", "__version__"}
 
 
 def imports(path):
@@ -19,15 +20,15 @@ def imports(path):
 
 def test_direction_of_imports():
     rows = re.findall(r"(?m)^\| `(\w+)` \|[^|]*\|([^|]*)\|$", (ROOT / "docs/architecture.md").read_text())
-    allowed, below = {"errors": set(), "text": set()}, {"errors", "text", "__version__"}
+    allowed, below = dict.fromkeys(SHARED, set()), set(SHARED)
     for part, others in rows:
-        allowed[part] = {*re.findall(r"\w+", others), part, "errors", "text", "__version__"}
+        allowed[part] = {*re.findall(r"\w+", others), part, *SHARED}
         below.add(part)
         assert allowed[part] <= below, f"{part} is listed above a part that it imports"
-    for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("__*__.py")):
+    for path in set(PACKAGE.rglob("*.py")) - {*PACKAGE.glob("__*__.py"), PACKAGE / "nn/__init__.py"}:  # public names
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for top, *rest in imports(path):
-            assert ONLY_IN.get(top, part) == part, f"{path} imports {top}"
+            assert part in ONLY_IN.get(top, part).split(), f"{path} imports {top}"
             assert top != "hoplens" or (rest and rest[0] in allowed[part]), f"{path} imports {rest}"
 
 

@@ -8,10 +8,12 @@ import pytest
 from scripts.examples import EXAMPLE, PAGES, ROOT, outputs
 
 NUMBER = re.compile(r"-?\d+\.\d+")
-RELEASE = "f305db5"
+FIRST_PAGES = ["rule", "input", "measures", "explorer", "networks", "large"]
+LATER_PAGES = ["features", "prediction", *(f"tutorials/{name}" for name in ("points", "pyg", "six-nodes", "table"))]
 RELEASED_PAGES = [
-    "README.md",
-    *(f"docs/{name}.md" for name in ("rule", "input", "measures", "explorer", "networks", "large")),
+    f"{release}:{page}"
+    for release, names in (("f305db5", FIRST_PAGES), ("89dd3d0", FIRST_PAGES + LATER_PAGES))
+    for page in ("README.md", *(f"docs/{name}.md" for name in names))
 ]
 
 
@@ -30,10 +32,15 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", RELEASED_PAGES)
-def test_the_released_docs_still_run(name, tmp_path, monkeypatch):
-    found = subprocess.run(["git", "show", f"{RELEASE}:{name}"], cwd=ROOT, capture_output=True, text=True)
+def test_the_released_docs_still_run(name, tmp_path, monkeypatch, brief_networks):
+    found = subprocess.run(["git", "show", name], cwd=ROOT, capture_output=True, text=True)
     if found.returncode:
         pytest.skip("the project's history is not here")
+    today = ROOT / name.partition(":")[2]
+    if [each[2] for each in EXAMPLE.finditer(found.stdout)] == [
+        each[2] for each in EXAMPLE.finditer(today.read_text())
+    ]:
+        pytest.skip("its examples are today's, which another test runs")
     monkeypatch.chdir(tmp_path)
     assert list(outputs(found.stdout, name))
 

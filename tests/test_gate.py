@@ -8,9 +8,8 @@ import polars as pl
 import pytest
 
 import hoplens as hl
-from hoplens.data.by_node import ByNode
-from hoplens.data.features import features_of
-from hoplens.data.supervision import coded_labels
+from hoplens.data.align import as_dataset
+from hoplens.data.labels import odd_classes
 
 
 def read_labels(file, cells, **options):
@@ -21,7 +20,7 @@ def read_labels(file, cells, **options):
 
 def classes_of(labels):
     graph = hl.Graph.from_edges([], nodes=len(labels))
-    return coded_labels(labels, ByNode(features_of(graph, np.zeros(len(labels))), None), None)[0]
+    return as_dataset(graph, labels=labels).targets[0]
 
 
 def test_features_follow_the_order_of_a_stored_graph(cli, file):
@@ -82,15 +81,15 @@ def test_labels_are_numbers_by_the_rules_for_features(file):
 
 
 def test_odd_classes_get_a_note(file):
-    assert "differ only in case" in classes_of(["yes", "Yes", "no"]).notes[0]
-    assert "unlabelled=-1" in classes_of(np.array([-1, 0, 1, 2])).notes[0]
-    assert not classes_of(np.array([-1, 1])).notes
+    assert "differ only in case" in odd_classes(classes_of(["yes", "Yes", "no"]).values)[0]
+    assert "unlabelled=-1" in odd_classes(classes_of(np.array([-1, 0, 1, 2])).values)[0]
+    assert not odd_classes(classes_of(np.array([-1, 1])).values)
     assert read_labels(file, ["-1", "0", "1", "NA"], unlabelled=-1).labels.tolist() == [None, "0", "1", None]
 
 
 def test_the_output_has_distinct_column_names(cli, file):
     edges, nodes = file("e.csv", "from,to\na,b\n"), file("n.csv", "id,new_id\n1,a\n3,b\n")
-    assert cli("propagate", edges, "--nodes", nodes, "--id", "new_id", "-o", "out.csv").status == 0
+    assert cli("propagate", edges, "--nodes", nodes, "--id", "new_id", "--columns", "id", "-o", "out.csv").status == 0
     assert Path("out.csv").read_text() == "id,id_2\na,2\nb,2\n"
 
 

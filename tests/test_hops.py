@@ -7,7 +7,6 @@ import pytest
 import reference
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -107,17 +106,38 @@ def test_in_scikit_learn(monkeypatch):
 
     graph, x, y = planted()
     made, make = [], hoplens.sklearn.hop_table
-    monkeypatch.setattr("hoplens.sklearn.hop_table", lambda *args: made.append(1) or make(*args))
-    ids, model = np.arange(600), make_pipeline(HopFeatures(graph, x), SimpleImputer(), LogisticRegression())
+    monkeypatch.setattr("hoplens.sklearn.hop_table", lambda *args: made.extend([1] * (len(args) == 2)) or make(*args))
+    ids, model = np.arange(600), make_pipeline(HopFeatures(graph, x), LogisticRegression())
     assert cross_val_score(model, ids, y).mean() > 0.9 and len(made) == 1
     assert cross_val_score(model, ids, np.random.default_rng(0).permutation(y)).mean() < 0.57 and len(made) == 1
     assert GridSearchCV(model, {"hopfeatures__hops": [0, 1]}, cv=2, n_jobs=2).fit(ids[:, None], y).best_score_ > 0.9
+    assert cross_val_score(model, ids, y, cv=2).mean() > 0.8 and model.fit(ids[:40], y[:40]).n_features_in_ == 1
     step = HopFeatures(graph, x).set_output(transform="pandas")
     frame = step.fit(ids[:300], y[:300]).transform(pd.DataFrame({"node": [7, 500]}, index=["p", "q"]))
     expected = hl.hop_features(graph, x, labels=np.where(ids < 300, y, np.nan))[[7, 500]]
-    np.testing.assert_array_equal(frame, expected)
+    np.testing.assert_array_equal(frame.to_numpy()[~np.isnan(expected)], expected[~np.isnan(expected)])
     assert list(frame.index) == ["p", "q"] and list(frame)[-1] == "label_1_2"
     x[7, 0] = 99
     assert step.fit(ids).transform([7]).iloc[0, 0] == 99
     with pytest.raises(hl.InputError, match="not in the graph"):
         step.transform([600])
+
+
+def test_lightgbm_takes_the_names():
+    import lightgbm
+
+    graph, _, y = planted(200)
+    table = hl.hop_features(graph, pd.DataFrame({"town": np.array(["Bern, CH", '{"a": [1]}'])[y]}), 1)
+    assert (
+        "town_Bern_CH" in table
+        and lightgbm.LGBMClassifier(verbose=-1, n_estimators=20).fit(table, y).score(table, y) == 1
+    )
+
+
+def test_label_columns_do_not_depend_on_the_order_of_the_nodes():
+    graph, _, y = planted(200)
+    order = np.random.default_rng(0).permutation(200)
+    other = hl.Graph.from_edges(graph.to_edge_index().T, nodes=order)
+    np.testing.assert_allclose(
+        hl.hop_features(other, None, 3, labels=y[order]), hl.hop_features(graph, None, 3, labels=y)[order], atol=1e-6
+    )

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Option
 
-from hoplens.cli.inputs import Inputs, Json, Memory, Threads, print_report, with_inputs
+from hoplens.cli.inputs import InputFlags, Json, Memory, Threads, print_report, with_inputs
 from hoplens.cli.terminal import note, print_json, progress, say
 
 
 @with_inputs
 def convert(
-    inputs: Inputs,
+    inputs: InputFlags,
     output: Annotated[str, Option("--output", "-o", metavar="GRAPH.hop", help="The stored graph.")],
     memory: Memory = None,
     threads: Threads = None,

@@ -10,7 +10,7 @@ from typer import Option
 from hoplens.cli.inputs import (
     Aggregate,
     IncludeSelf,
-    Inputs,
+    InputFlags,
     Json,
     KeepKnown,
     PlotFile,
@@ -26,7 +26,7 @@ from hoplens.errors import counted
 
 @with_inputs
 def diagnose(
-    inputs: Inputs,
+    inputs: InputFlags,
     rounds: Annotated[int, Option(metavar="K", help="Look at rounds 0 to K.")] = 16,
     aggregate: Aggregate = "mean",
     restart: Restart = 0.0,

@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Option
 
-from hoplens.cli.inputs import Aggregate, IncludeSelf, Inputs, KeepKnown, Restart, with_inputs
+from hoplens.cli.inputs import Aggregate, IncludeSelf, InputFlags, KeepKnown, Restart, with_inputs
 from hoplens.cli.terminal import note
 
 
 @with_inputs
 def explore(
-    inputs: Inputs,
+    inputs: InputFlags,
     aggregate: Aggregate = "mean",
     restart: Restart = 0.0,
     include_self: IncludeSelf = True,
@@ -30,7 +30,7 @@ def explore(
     from hoplens.explorer.subject import Subject
 
     rule, path = checked_rule(aggregate, restart, include_self, keep_known), inputs.output(save, ".html")
-    if inputs == Inputs():
+    if inputs == InputFlags():
         inputs.example = "six-nodes"
     dataset = inputs.load(keep_text=True)
     session = open_session(inputs.example or Subject(Path(inputs.edges or "").name, dataset), rule, bool(path))

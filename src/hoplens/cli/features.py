@@ -6,14 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from hoplens.cli.inputs import Inputs, Json, Seed, Task, Threads, Values, with_inputs
+from hoplens.cli.inputs import InputFlags, Json, Seed, Task, Threads, Values, with_inputs
 from hoplens.cli.terminal import note, preview, print_json, progress, say
 from hoplens.errors import counted
 
 
 @with_inputs
 def features(
-    inputs: Inputs,
+    inputs: InputFlags,
     hops: Annotated[int, Option(metavar="K", help="How far to look.")] = 2,
     aggregates: Annotated[str, Option(metavar="A,B", help="Those to take at the first hop.")] = "mean",
     output: Values = None,

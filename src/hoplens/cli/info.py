@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from hoplens.cli.inputs import Inputs, Json, with_inputs
+from hoplens.cli.inputs import InputFlags, Json, with_inputs
 from hoplens.cli.terminal import print_json, say
 from hoplens.errors import as_flags, examples
 
 
 @with_inputs
-def info(inputs: Inputs, json: Json = False) -> None:
+def info(inputs: InputFlags, json: Json = False) -> None:
     """Show what was read: layout, nodes, edges, degrees, components and features."""
     dataset = inputs.load()
     graph, facts = dataset.graph, dataset.describe()

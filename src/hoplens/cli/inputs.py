@@ -39,7 +39,7 @@ def text_option(metavar: str, help: str) -> Any:
 
 
 @dataclass
-class Inputs:
+class InputFlags:
     edges: Annotated[
         str | None, Argument(metavar="[EDGES]", help="An edge list or graph file; - is standard input.")
     ] = None
@@ -131,7 +131,7 @@ def _announce_compiling() -> None:
 
 def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the input flags, which reach it as its first argument."""
-    shared = list(inspect.signature(Inputs).parameters.values())
+    shared = list(inspect.signature(InputFlags).parameters.values())
     own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (shared[0], *own, *shared[1:])]
 
@@ -146,7 +146,7 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
             from hoplens.runtime.threads import thread_count
 
             os.environ["HOPLENS_THREADS"] = str(thread_count(values["threads"]))
-        command(Inputs(**{p.name: values.pop(p.name) for p in shared}), **values)
+        command(InputFlags(**{p.name: values.pop(p.name) for p in shared}), **values)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}

@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Option
 
-from hoplens.cli.inputs import Device, Inputs, Json, Predictions, with_inputs
+from hoplens.cli.inputs import Device, InputFlags, Json, Predictions, with_inputs
 from hoplens.cli.terminal import SHOWN_NODES, note, print_json, print_table, say
 
 
 @with_inputs
 def predict(
-    inputs: Inputs,
+    inputs: InputFlags,
     model: Annotated[str, Option(metavar="FILE", help="The file that `hoplens train --model` wrote.")],
     output: Predictions = None,
     device: Device = "cpu",
@@ -32,7 +32,7 @@ def predict(
     if not trained.weighted and inputs.weight is None and inputs.example is None:
         inputs.unweighted = True  # as in training
     imposes_types = trained.columns is not None and inputs.nodes and not inputs.features and not inputs.columns
-    dataset = inputs.load(**({"columns": ()} if imposes_types else {}))
+    dataset = inputs.load(columns=() if imposes_types else inputs.columns)
     prediction, validation_score, test_score, notes = evaluate(trained, dataset)
     scores = {"validation_score": validation_score, "test_score": test_score}
     for line in notes:

@@ -11,7 +11,7 @@ from typer import Option
 from hoplens.cli.inputs import (
     Aggregate,
     IncludeSelf,
-    Inputs,
+    InputFlags,
     Json,
     KeepKnown,
     Memory,
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 @with_inputs
 def propagate(
-    inputs: Inputs,
+    inputs: InputFlags,
     rounds: Annotated[int, Option(metavar="K", help="How many rounds to pass.")] = 1,
     aggregate: Aggregate = "mean",
     restart: Restart = 0.0,

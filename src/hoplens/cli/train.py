@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
-from hoplens.cli.inputs import Device, Inputs, Json, PlotFile, Predictions, Seed, Task, text_option, with_inputs
+from hoplens.cli.inputs import Device, InputFlags, Json, PlotFile, Predictions, Seed, Task, text_option, with_inputs
 from hoplens.cli.terminal import note, print_json, progress, save_plot, say
 from hoplens.errors import InputError, shown
 
@@ -32,7 +32,7 @@ class _Result(NamedTuple):
 
 @with_inputs
 def train(
-    inputs: Inputs,
+    inputs: InputFlags,
     model: Annotated[str | None, text_option("FILE", "Write the model, as safetensors.")] = None,
     output: Predictions = None,
     plot: PlotFile = None,

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from hoplens.data.arrow import plain
 from hoplens.data.columns import Column, read_columns, side_by_side
 from hoplens.data.containers import cell_matrix, is_anndata, unpacked
-from hoplens.data.forms import GraphLike
 from hoplens.data.dataset import Dataset, node_place, taken, with_label_column, with_split_column, without
 from hoplens.data.features import as_working_matrix, features_of, is_table
+from hoplens.data.forms import GraphLike
 from hoplens.data.join import Nodes, join, node_rows
 from hoplens.data.labels import Task, check_task, target_of_values
 from hoplens.data.matrix import Matrix, numbered_columns

@@ -167,7 +167,9 @@ def coded_words(texts: pa.Array) -> tuple[NDArray[np.intp], list[str]]:
     require_memory(48 * len(texts) + 2 * texts.nbytes, "a column of text")
     encoded = texts.dictionary_encode(null_encoding="encode")
     is_gap = is_missing(pc.utf8_trim_whitespace(encoded.dictionary))
-    spelled = [None if gap else normal_spelling(cell) for cell, gap in zip(encoded.dictionary.to_pylist(), is_gap, strict=True)]
+    spelled = [
+        None if gap else normal_spelling(cell) for cell, gap in zip(encoded.dictionary.to_pylist(), is_gap, strict=True)
+    ]
     found = sorted({word for word in spelled if word is not None})
     places: dict[str | None, int] = {word: i for i, word in enumerate(found)}
     return np.array([places.get(word, -1) for word in spelled], np.intp)[to_numpy(encoded.indices, np.intp)], found

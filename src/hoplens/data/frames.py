@@ -164,7 +164,9 @@ def index_ids(graph: Graph, table: Any) -> Ids:
 
 def notation_of(columns: Iterable[pa.Array]) -> Notation:
     """How a table in memory writes those numbers that it holds as text."""
-    return Notation(decimal_mark(cell for cells in columns if is_text(cells) for cell in cells[:200].to_pylist() if cell))
+    return Notation(
+        decimal_mark(cell for cells in columns if is_text(cells) for cell in cells[:200].to_pylist() if cell)
+    )
 
 
 def _numbers(frame: Frame, id_at: int | None) -> tuple[Matrix, list[Any]]:

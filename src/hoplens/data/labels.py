@@ -121,7 +121,9 @@ def _target(name: str | None, codes: NDArray[Any], labels: list[Any]) -> Target:
     words = int(np.isnan(floats).sum())  # they come last
     order[len(order) - words :] = sorted(order[len(order) - words :], key=lambda i: str(distinct[i]))
     places = {distinct[i]: place for place, i in enumerate(order)}
-    return Target(name, np.array([places.get(value, -1) for value in labels], np.intp)[codes], list(places), floats[order])
+    return Target(
+        name, np.array([places.get(value, -1) for value in labels], np.intp)[codes], list(places), floats[order]
+    )
 
 
 def _parsed(
@@ -135,7 +137,11 @@ def _parsed(
 ) -> tuple[list[str | None], list[str]]:
     """The label that each distinct cell means, and notes. Equal numbers get one spelling, which `float` reads."""
     distinct = from_texts([normal_spelling(text) for text in spelled])
-    counts, labels, is_empty = np.bincount(codes, minlength=len(spelled)), to_objects(distinct), is_among(distinct, [""])
+    counts, labels, is_empty = (
+        np.bincount(codes, minlength=len(spelled)),
+        to_objects(distinct),
+        is_among(distinct, [""]),
+    )
     is_gap = is_missing(distinct) if unlabelled is None else is_empty | is_among(distinct, list(unlabelled))
     is_numeral = are_numerals(distinct) & ~is_gap
     if (is_numeral | is_gap | is_missing(distinct)).all() and is_numeral.any():  # as for features

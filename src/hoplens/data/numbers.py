@@ -86,7 +86,9 @@ def _shows_decimal_point(texts: pa.Array) -> bool:
     return bool((full_matches(texts, r".*\..*") & ~full_matches(texts, r"[-+]?[1-9]\d{0,2}(\.\d{3})+")).any())
 
 
-def _written_numbers(texts: pa.Array, name: str, notation: Notation, place: Place, required: bool) -> NDArray[Any] | None:
+def _written_numbers(
+    texts: pa.Array, name: str, notation: Notation, place: Place, required: bool
+) -> NDArray[Any] | None:
     """Numbers as people write them."""
     known = ~is_missing(texts)
     is_true = full_matches(texts, "(?i)true")
@@ -101,7 +103,9 @@ def _written_numbers(texts: pa.Array, name: str, notation: Notation, place: Plac
     if (words := known & ~numeric).any():
         if not required and words.sum() > (numeric & ~is_truth).sum():
             return None
-        hint = "" if required else ". Mend the cell, choose the features with `columns=`, or give its type with `types=`"
+        hint = (
+            "" if required else ". Mend the cell, choose the features with `columns=`, or give its type with `types=`"
+        )
         raise InputError(f"{cell(words)}, which is not a number{hint}")
     marks = [mark for mark in ".," if fits[mark][known].all()]
     if not marks:

@@ -33,7 +33,7 @@ class Schema(NamedTuple):
     @staticmethod
     def of(data: Dataset) -> tuple[Schema, list[str]]:
         """The schema, and notes on its categories."""
-        types, notes = {}, []
+        types, notes = dict[str, ColumnType](), list[str]()
         for name, (cells, kind, decimal) in data.table.items():
             if kind == "category":
                 values = _indicated(name, *coded_words(cells), notes)
@@ -137,7 +137,9 @@ def _indicated(name: str, codes: NDArray[np.intp], found: list[str], notes: list
         notes.append(f"the text column {shown(name)} was left out: most of its values occur only once")
         return None
     if twins := case_twins(found):
-        notes.append(f"in {shown(name)}, {shown(twins[0])} and {shown(twins[1])} differ only in case, and are two values")
+        notes.append(
+            f"in {shown(name)}, {shown(twins[0])} and {shown(twins[1])} differ only in case, and are two values"
+        )
     if len(found) <= MOST_INDICATORS:
         return tuple(found)
     commonest = np.sort(np.argsort(-counts, kind="stable")[: MOST_INDICATORS - 1])

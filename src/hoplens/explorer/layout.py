@@ -10,25 +10,25 @@ from scipy.sparse.csgraph import shortest_path
 from hoplens.graph.graph import Graph
 from hoplens.runtime.jit import In, Kernel, Out
 
-Points = NDArray[np.float64]
+Places = NDArray[np.float64]
 _EXACT_NODES, _EXACT_COMPONENTS, _PIVOTS = 300, 200, 12
 _LEAST_GAP = 0.6  # in edges' lengths
 
 
-def _principal(points: Points) -> Points:
+def _principal(points: Places) -> Places:
     """The points along their two widest directions, with the first point to the upper left."""
     points = points - points.mean(axis=0)
     flat = points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
     return flat * np.where(flat[0] > 0, -1, 1)
 
 
-def _scaled(hops: Points) -> Points:
+def _scaled(hops: Places) -> Places:
     """Classical scaling, from the distances to all nodes or to some pivots."""
     squares = hops.T**2
     return _principal(squares - squares.mean(axis=1, keepdims=True))
 
 
-def _stress(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Points:
+def _stress(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Places:
     hops = shortest_path(matrix, unweighted=True)
     points = _scaled(hops)
     points = points * hops.max() / 2 / np.abs(points).max() + rng.normal(0, 0.15, points.shape)
@@ -41,7 +41,7 @@ def _stress(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Points:
     return _principal(_parted(points))
 
 
-def _parted(points: Points) -> Points:
+def _parted(points: Places) -> Places:
     """Nodes with the same neighbours fall on one spot, so those that are too close push each other away."""
     z = points[:, 0] + 1j * points[:, 1]
     for _ in range(30):
@@ -73,7 +73,7 @@ def _refine(sources: In, targets: In, epochs: int, points: Out) -> None:
             points[a, 0], points[a, 1] = x, y
 
 
-def _forces(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Points:
+def _forces(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Places:
     points = _scaled(
         shortest_path(matrix, unweighted=True, indices=rng.choice(matrix.shape[0], _PIVOTS, replace=False))
     )
@@ -83,14 +83,14 @@ def _forces(matrix: sparse.csr_matrix, rng: np.random.Generator) -> Points:
     return _principal(points) * len(points) ** 0.5 / 4 / points.std()
 
 
-def _ring(count: int) -> Points:
+def _ring(count: int) -> Places:
     if count == 1:
         return np.zeros((1, 2))
     angles = np.arange(count) * 2 * np.pi / count
     return np.column_stack([np.cos(angles), np.sin(angles)]) * (count / 6 + 0.15)
 
 
-def layout(graph: Graph) -> Points:
+def layout(graph: Graph) -> Places:
     """A point for each node, within -1..1. Components are set side by side, the largest first."""
     rng, count = np.random.default_rng(0), graph.num_nodes
     if not count:

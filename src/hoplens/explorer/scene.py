@@ -13,7 +13,7 @@ from hoplens.analysis.measures import distance_weights, share, squared_distance,
 from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
-from hoplens.explorer.layout import Points, layout
+from hoplens.explorer.layout import Places, layout
 from hoplens.explorer.packing import Json, packed
 from hoplens.explorer.projection import Projection
 from hoplens.explorer.roles import offered
@@ -79,7 +79,7 @@ class Scene:
             self._drawn = {key: rows}
         return self._drawn[key]
 
-    def points(self, part: Graph) -> Points:
+    def points(self, part: Graph) -> Places:
         if not self.is_whole:
             return layout(part)
         known = self.version.subject.points  # a node that the user has added is placed by the page

@@ -11,7 +11,7 @@ import numpy as np
 from hoplens.data.dataset import Dataset
 from hoplens.data.matrix import is_sparse
 from hoplens.errors import as_flags
-from hoplens.explorer.layout import Points, layout
+from hoplens.explorer.layout import Places, layout
 from hoplens.graph.graph import Graph
 from hoplens.runtime.lazy import cached_property
 
@@ -22,7 +22,7 @@ class Subject:
     dataset: Dataset
     is_own: bool = True  # it is the user's, and no example or drawing
     respell: Callable[[str], str] = as_flags  # names an argument as the user would give it
-    given_points: Points | None = None
+    given_points: Places | None = None
 
     @staticmethod
     def blank(title: str) -> Subject:
@@ -36,7 +36,7 @@ class Subject:
         return names if len(set(names)) == len(names) else [repr(node) for node in ids]
 
     @cached_property
-    def points(self) -> Points:
+    def points(self) -> Places:
         return layout(self.dataset.graph) if self.given_points is None else self.given_points
 
     @cached_property

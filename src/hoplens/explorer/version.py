@@ -15,8 +15,8 @@ from hoplens.errors import InputError, shown
 from hoplens.explorer.edits import edited
 from hoplens.explorer.roles import with_roles
 from hoplens.explorer.subject import Subject
-from hoplens.runtime.lazy import cached_property
 from hoplens.names import distinct_names
+from hoplens.runtime.lazy import cached_property
 
 MOST_CLASSES = 20
 NO_CLASS, OTHER_CLASS = 255, 254

@@ -1,4 +1,4 @@
-"""Sources that are in memory. A DataFrame becomes the same `Table` that a file does, and takes the same way from there."""
+"""Sources that are in memory. A DataFrame becomes the same `Table` that a file does, and is then read alike."""
 
 from __future__ import annotations
 
@@ -44,7 +44,9 @@ def held_table(given: Any, name: str, options: ReadOptions) -> Table:
         raise InputError(f"{name} has no rows")
     notation = notation_of(arrays)
     notation.decimal = options.decimal or notation.decimal
-    return replace(Table.of(name, names, arrays, "row"), index=index, has_row_numbers=has_row_numbers, notation=notation)
+    return replace(
+        Table.of(name, names, arrays, "row"), index=index, has_row_numbers=has_row_numbers, notation=notation
+    )
 
 
 def held_graph(given: Any, options: ReadOptions) -> Contents:
@@ -56,7 +58,7 @@ def held_graph(given: Any, options: ReadOptions) -> Contents:
     elif hasattr(given, "adjacency"):
         graph = Graph.from_networkx(given, directed=options.directed)
     else:
-        shape = getattr(given, "shape", ())
+        shape: tuple[int, ...] = getattr(given, "shape", ())
         if is_sparse(given) or (len(shape) == 2 and shape[0] == shape[1] != 2):
             return _unweighted(Graph.from_scipy(given, directed=options.directed), options)._replace(nameless=True)
         is_edge_index = len(shape) == 2 and shape[0] == 2 != shape[1]
@@ -83,7 +85,7 @@ def arrow_table(values: Matrix, names: Sequence[str], ids: Ids) -> pa.Table:
     return pa.Table.from_arrays([first, *map(from_numpy, values.T)], names=["id", *names])
 
 
-def _table_in(library: str, values: Matrix, names: Sequence[str], ids: Ids) -> Any:
+def _table_in(library: Any, values: Matrix, names: Sequence[str], ids: Ids) -> Any:
     import narwhals
 
     return narwhals.from_arrow(arrow_table(values, names, ids), backend=library).to_native()

@@ -152,7 +152,9 @@ class _NodeReader:
         named = [options.id, options.label, options.split, *(listed(options.columns) or ())]
         names = tuple(str(name) for name in named if name is not None)
         with given.unchanged():
-            table = open_table(given, Expectation(1, options.nodes_header, names, nodes.has, options.nodes_sheet), options)
+            table = open_table(
+                given, Expectation(1, options.nodes_header, names, nodes.has, options.nodes_sheet), options
+            )
             return node_table(table, options, nodes, self._with_features)
 
     def nodes(self, edge_ids: Ids) -> Nodes:

@@ -65,7 +65,7 @@ def read_model(path: str | PathLike[str]) -> tuple[int, dict[str, Any], Arrays]:
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     if metadata.get("format") != FORMAT:
         raise InputError(f"{path} is not a hoplens model")
-    if metadata.get("version") not in map(str, range(1, VERSION + 1)):
+    if metadata.get("version") not in [str(i + 1) for i in range(VERSION)]:
         raise InputError(f"{path} has the format version {shown(metadata.get('version'))}; a newer hoplens reads it")
     if metadata.get("checksum") != _checksum(metadata.get("description", ""), arrays):
         raise InputError(f"{path} is damaged: its checksum does not match")

@@ -137,7 +137,9 @@ class ReadOptions:
         pairs = (item.rpartition("=")[::2] for item in listed(self.types) or ())
         given: Mapping[str, Any] = self.types if isinstance(self.types, Mapping) else dict(pairs)
         if unknown := [kind for kind in given.values() if kind not in KINDS]:
-            raise InputError(f"`types=` takes COLUMN=TYPE, with one of {', '.join(KINDS)}; received {examples(unknown)}")
+            raise InputError(
+                f"`types=` takes COLUMN=TYPE, with one of {', '.join(KINDS)}; received {examples(unknown)}"
+            )
         return dict(given)
 
     def given(self) -> list[str]:

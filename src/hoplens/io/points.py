@@ -84,7 +84,9 @@ def table_points(table: Table, options: ReadOptions) -> Contents:
         names[id_at] = "id"
     ids = None if id_at is None else columns.ids_in(id_at)
     # Where the points carry other values, those are the features, unless `columns` asks for the coordinates.
-    has_values = bool(named) and options.columns is None and bool(columns.read(others, options.kinds(), options.keep_text)[1])
+    has_values = (
+        bool(named) and options.columns is None and bool(columns.read(others, options.kinds(), options.keep_text)[1])
+    )
     kept = [i for i in range(len(names)) if not (has_values and i in named)]
     nodes = Table.of(table.name, [names[i] for i in kept], [arrays[i] for i in kept], "point")
     nodes.notation = table.notation

@@ -20,8 +20,8 @@ from hoplens.errors import InputError
 from hoplens.graph.ids import Ids
 from hoplens.io.output import checked_output, replacing
 from hoplens.io.tables.spreadsheet import guarded
-from hoplens.runtime.threads import MOST_IN_FLIGHT, spans, stream_map, thread_count
 from hoplens.names import distinct_names
+from hoplens.runtime.threads import MOST_IN_FLIGHT, spans, stream_map, thread_count
 
 RESULT_SUFFIXES = (".csv", ".parquet", ".npy")
 Columns = Sequence[NDArray[Any]]  # vectors, and matrices that stand for several

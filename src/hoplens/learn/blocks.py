@@ -91,7 +91,9 @@ class Builder:
     def _pass(self, blocks: list[Block], outs: Mapping[Block, Matrix]) -> None:
         """Blocks of one hop and width, so that the values are fetched from memory only once."""
         first = blocks[0]
-        before = self._own if first.hop == 1 else self._made[first._replace(aggregate="mean", hop=first.hop - 1, width=None)]
+        before = (
+            self._own if first.hop == 1 else self._made[first._replace(aggregate="mean", hop=first.hop - 1, width=None)]
+        )
         before = before if first.width is None else np.ascontiguousarray(before[:, : first.width])
         made = [outs[block] if block in outs else empty(before.shape, before.dtype) for block in blocks]
         aggregates = [aggregate_named(block.aggregate) for block in blocks]

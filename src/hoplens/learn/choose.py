@@ -20,9 +20,9 @@ from hoplens.engine.rounds import Progress
 from hoplens.engine.rule import Rule, checked_rule
 from hoplens.errors import InputError, counted, whole_number
 from hoplens.learn.probe import Probe, smoothed
-from hoplens.learn.verdict import Verdict, judge
 from hoplens.learn.problem import posed
 from hoplens.learn.scores import guess_score
+from hoplens.learn.verdict import Verdict, judge
 
 
 @dataclass(frozen=True, repr=False)

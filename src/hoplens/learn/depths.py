@@ -10,8 +10,8 @@ from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset
 from hoplens.data.forms import GraphLike
 from hoplens.errors import InputError, counted
-from hoplens.learn.model import Model
 from hoplens.learn.gcn import fit
+from hoplens.learn.model import Model
 from hoplens.nn.watch import watch
 from hoplens.text import table
 
@@ -91,7 +91,13 @@ def _run(model: Model, data: Dataset) -> DepthRun:
 
 
 def compare_depths(
-    graph: Dataset | GraphLike, x: Any = None, labels: Any = None, split: Any = None, *, layers: Sequence[int] | None = (2, 4, 8), **options: Any
+    graph: Dataset | GraphLike,
+    x: Any = None,
+    labels: Any = None,
+    split: Any = None,
+    *,
+    layers: Sequence[int] | None = (2, 4, 8),
+    **options: Any,
 ) -> Depths:
     """Train a GCN of each depth, and keep the one that validates best.
 

@@ -48,4 +48,6 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
             return None
         return METRICS[model.metric].score(outputs[labels.rows], labels)
 
-    return Evaluation(prediction, None if prediction.used_labels else score(VALIDATION), score(TEST), list(prediction.notes))
+    return Evaluation(
+        prediction, None if prediction.used_labels else score(VALIDATION), score(TEST), list(prediction.notes)
+    )

@@ -98,7 +98,7 @@ def model_of(
         trials.refit(names, known)
 
     def validated(blend: dict[str, float]) -> float:
-        return problem.score(sum(weight * trials.done[name].outputs for name, weight in blend.items()))
+        return problem.score(np.sum([weight * trials.done[name].outputs for name, weight in blend.items()], axis=0))
 
     leaderboard = [
         Entry(

@@ -1,4 +1,4 @@
-"""Model files of earlier versions, as the present version would hold them. What those left to constants is spelled out."""
+"""Model files of earlier versions, as the present version would hold them. Their constants are spelled out."""
 
 from __future__ import annotations
 
@@ -10,9 +10,17 @@ from hoplens.io.model_file import Arrays, prefixed, under
 
 Json = dict[str, Any]
 _SETTINGS = {
-    **{"aggregate": "mean", "input_dropout": None, "bias": True, "residual": False, "pair_norm": False},
-    **{"drop_edge": 0.0, "jumping_knowledge": None, "initial_residual": 0.0, "identity_mapping": 0.0},
-    **{"graph_weight_decay": None, "scaling": "columns"},
+    "aggregate": "mean",
+    "input_dropout": None,
+    "bias": True,
+    "residual": False,
+    "pair_norm": False,
+    "drop_edge": 0.0,
+    "jumping_knowledge": None,
+    "initial_residual": 0.0,
+    "identity_mapping": 0.0,
+    "graph_weight_decay": None,
+    "scaling": "columns",
 }
 _GCNII = {"aggregate": "symmetric", "initial_residual": 0.1, "identity_mapping": 0.5, "graph_weight_decay": 0.01}
 
@@ -24,7 +32,7 @@ def migrated(version: int, old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
     if version > 2:
         return old, arrays
     names, count, categories = old["schema"]
-    columns = [{"name": name, "type": "number", "decimal": None, "categories": []} for name in names or ()]
+    columns: list[Json] = [{"name": name, "type": "number", "decimal": None, "categories": []} for name in names or ()]
     columns += [{"name": n, "type": "category", "decimal": None, "categories": v} for n, v in categories.items()]
     unknown = dict.fromkeys(["label", "validation_score_without_labels", "no_graph_validation_score"])
     unknown |= dict.fromkeys(["test_error", "no_graph_score", "guess_score"])
@@ -34,22 +42,39 @@ def migrated(version: int, old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
 
 def _gcn(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
     zeros, (mean, spread) = np.zeros(len(arrays["shift"])), old["label_scaling"]
-    scaler = {"median": zeros, "knee": zeros, "mean": arrays["shift"], "spread": arrays["scale"], "limit": np.array(np.inf)}
+    scaler = {
+        "median": zeros,
+        "knee": zeros,
+        "mean": arrays["shift"],
+        "spread": arrays["scale"],
+        "limit": np.array(np.inf),
+    }
     learned = {
-        **{"outputs": np.array(len(old["classes"] or [0])), "epoch": np.array(old["epochs"]), "factor": np.array(1.0)},
-        **{"fill": arrays["fill"], **prefixed("scaler", scaler), **prefixed("weights", under("network", arrays))},
+        "outputs": np.array(len(old["classes"] or [0])),
+        "epoch": np.array(old["epochs"]),
+        "factor": np.array(1.0),
+        "fill": arrays["fill"],
+        **prefixed("scaler", scaler),
+        **prefixed("weights", under("network", arrays)),
     }
     entry = {"name": "GCN", "hops": old["settings"]["layers"], "validation_score": old["validation_score"]}
     member = {"name": "GCN", "kind": "given gcn", "architecture": "gcn", "settings": old["settings"]}
     return {
-        **{"leaderboard": [{**entry, "seconds": 0.0, "weight": 1.0}], "members": [{**member, "reads_labels": False}]},
-        **{"weights": {"GCN": 1.0}, "weights_without_labels": {"GCN": 1.0}, "was_cut": False, "refitted": False},
-        **{"seed": 0, "scale": {"mean": mean, "spread": spread, "class_weights": None}},
+        "leaderboard": [{**entry, "seconds": 0.0, "weight": 1.0}],
+        "members": [{**member, "reads_labels": False}],
+        "weights": {"GCN": 1.0},
+        "weights_without_labels": {"GCN": 1.0},
+        "was_cut": False,
+        "refitted": False,
+        "seed": 0,
+        "scale": {"mean": mean, "spread": spread, "class_weights": None},
     }, prefixed("GCN", learned)
 
 
 def _blend(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
-    plain = 0 if arrays["encoding.plain_basis"].size else len(arrays["encoding.plain"]) + len(arrays["encoding.with_gaps"])
+    plain = (
+        0 if arrays["encoding.plain_basis"].size else len(arrays["encoding.plain"]) + len(arrays["encoding.with_gaps"])
+    )
     plain += sum(map(len, old["schema"][2].values()))
     members = [{"name": name, **_member(each, plain)} for name, each in old["members"].items()]
     scale = dict(zip(("mean", "spread", "class_weights"), old["scale"], strict=True))

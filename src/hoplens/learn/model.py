@@ -13,6 +13,7 @@ import numpy as np
 from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset, by_id, in_user_order, with_label_column
 from hoplens.data.forms import GraphLike
+from hoplens.data.labels import Task
 from hoplens.data.matrix import Matrix
 from hoplens.data.prediction import Prediction
 from hoplens.data.schema import Schema
@@ -154,7 +155,7 @@ class Model:
         return as_tensor(learner.inputs(learned, view), checked_device(self.device)), view.graph
 
     def view_of(self, data: Dataset) -> View:
-        """Return the `data` as in training: under the same types, and with directions and weights only if it had them."""
+        """Return the `data` under the types of training, and with directions and weights only if that had them."""
         graph = data.graph
         if (graph.directed and not self.directed) or (graph.weighted and not self.weighted):
             edges = edges_of(graph)
@@ -164,7 +165,7 @@ class Model:
     def with_labels(self, data: Dataset) -> Dataset:
         """Return the `data` with labels from the column that held those of training, unless it has some."""
         is_at_hand = self.label in data.table and not data.targets
-        task = "numbers" if self.classes is None else "classes"
+        task: Task = "numbers" if self.classes is None else "classes"
         return with_label_column(replace(data, task=task), self.label) if is_at_hand and self.label else data
 
     def prediction_of(self, data: Dataset, outputs: Matrix, known: Labels | None) -> Prediction:
@@ -178,15 +179,26 @@ class Model:
         known = shown_labels(view.data, self.classes) if self.reads_labels else None
         known = known and self.scale.scaled(known)
         weights = self.weights_without_labels if known is None else self.weights
-        prediction = self.prediction_of(view.data, self.blended(weights, view, known, np.arange(view.graph.num_nodes)), known)
+        prediction = self.prediction_of(
+            view.data, self.blended(weights, view, known, np.arange(view.graph.num_nodes)), known
+        )
         notes = [*data.notes, *self.schema.differences(data)]
-        for had, has, what in (self.weighted, data.graph.weighted, "weights"), (self.directed, data.graph.directed, "directions"):
+        for had, has, what in (
+            (self.weighted, data.graph.weighted, "weights"),
+            (self.directed, data.graph.directed, "directions"),
+        ):
             if had != has:
                 ignored = "" if had else ", so they were ignored"
-                notes.append(f"the model was trained {'with' if had else 'without'} edge {what}, unlike this graph{ignored}")
+                notes.append(
+                    f"the model was trained {'with' if had else 'without'} edge {what}, unlike this graph{ignored}"
+                )
         if known is None and self.reads_labels:
             alone = self.validation_score_without_labels
-            cost = "" if alone is None else f": it validated at {alone:.3f}, against {self.validation_score:.3f} with labels"
+            cost = (
+                ""
+                if alone is None
+                else f": it validated at {alone:.3f}, against {self.validation_score:.3f} with labels"
+            )
             notes.append(f"no labels are known, so the blend that needs none was used{cost}")
         prediction.notes = tuple(notes)
         return prediction

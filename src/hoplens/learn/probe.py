@@ -20,9 +20,7 @@ _EXACT_SIZE = 800  # with more training rows and more columns than this, the pro
 _MOST_DENSE = 20_000_000  # values of sparse features
 
 
-def smoothed(
-    view: View, rule: Rule, rounds: int, train: int, progress: Progress | None
-) -> Iterator[Matrix]:
+def smoothed(view: View, rule: Rule, rounds: int, train: int, progress: Progress | None) -> Iterator[Matrix]:
     """What the probe reads at round 0, 1, ...: the values, or where they are very many, their components."""
     x, encoding = view.numbers, view.encoding
     features = Features(view.graph, x, names=view.schema.columns)
@@ -41,7 +39,10 @@ def smoothed(
         return chain([start], Rounds(features._replace(values=start, names=None), rule, progress=progress).each(rounds))
 
     if is_small or not view.is_wide:
-        return chain([x := np.ascontiguousarray(as_array(x))], Rounds(features._replace(values=x), rule, progress=progress).each(rounds))
+        return chain(
+            [x := np.ascontiguousarray(as_array(x))],
+            Rounds(features._replace(values=x), rule, progress=progress).each(rounds),
+        )
     if rule.aggregate.is_linear and not np.isnan(x.data if is_sparse(x) else x).any():
         return passed(reduced(x))  # the round and the projection commute
     return map(reduced, passed(as_array(x)))

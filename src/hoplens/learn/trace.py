@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hoplens.data.dataset import Dataset, by_id, in_user_order
+from hoplens.learn.gcn import fit
+from hoplens.learn.model import Model
 from hoplens.learn.split import split_of
 from hoplens.nn.gcn import GCN
-from hoplens.learn.model import Model
-from hoplens.learn.gcn import fit
 
 _EPOCHS_PER_GUESS = 5
 

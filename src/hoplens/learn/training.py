@@ -69,8 +69,9 @@ def network_of(
 
 
 def make_optimiser(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
-    hidden_convs = [] if not isinstance(network, GCN) else network.convs[1:] if network.first is None else network.convs
-    inner = {p for conv in hidden_convs for p in conv.parameters()}
+    inner: set[nn.Parameter] = set()  # those of the graph layers that do not read the features
+    if isinstance(network, GCN):
+        inner = set((network.convs[1:] if network.first is None else network.convs).parameters())
     decay = settings.weight_decay if settings.graph_weight_decay is None else settings.graph_weight_decay
     groups = [
         {"params": [p for p in network.parameters() if p not in inner], "weight_decay": settings.weight_decay},
@@ -102,7 +103,9 @@ class Trainer:
         return {name: value.numpy(force=True) for name, value in self.network.state_dict().items()}
 
     def _tensors(self, labels: Labels) -> tuple[Tensor, Tensor]:
-        return torch.tensor(labels.rows, device=self._device), torch.tensor(labels.matrix(), device=self._device).float()
+        return torch.tensor(labels.rows, device=self._device), torch.tensor(
+            labels.matrix(), device=self._device
+        ).float()
 
     def _scores(self, shown: tuple[Tensor, Tensor] | None) -> Tensor:
         if not isinstance(self.network, ResidualNetwork):
@@ -144,7 +147,11 @@ class Trainer:
         towards the end, and the squared error is validated now and then. Without validation the last weights stay.
         """
         network, settings = self.network, self._settings
-        optimiser, shown, held = make_optimiser(network, settings), self._tensors(known), validation and self._tensors(validation)
+        optimiser, shown, held = (
+            make_optimiser(network, settings),
+            self._tensors(known),
+            validation and self._tensors(validation),
+        )
         lowest, best_epoch, best = math.inf, 0, None
         with _seeded(self._seed, self._device):
             for epoch in range(1, epochs + 1):
@@ -159,7 +166,8 @@ class Trainer:
                 if held is None:
                     best_epoch = epoch
                 elif is_plain or is_last or epoch % _EVERY == 0:
-                    if (found := self._validation_loss(shown, held, is_plain)) < lowest:
+                    found = self._validation_loss(shown, held, is_plain)
+                    if found < lowest:
                         lowest, best_epoch = found, epoch
                         best = {name: value.clone() for name, value in network.state_dict().items()}
                 if is_last or epoch - best_epoch >= settings.patience:

@@ -17,8 +17,8 @@ from hoplens.learn.candidates.linear import Linear
 from hoplens.learn.candidates.network import LEAST_EPOCHS, Network
 from hoplens.learn.candidates.table import GUESS, Candidate
 from hoplens.learn.candidates.trees import Trees
-from hoplens.learn.split import Labels
 from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.split import Labels
 
 _SHARE_OF_ONE = 0.6  # of the time that is left
 _TO_START_TORCH = 3.0  # seconds

@@ -20,9 +20,9 @@ from hoplens.graph.graph import Graph
 from hoplens.learn.candidates.learner import Learner
 from hoplens.learn.candidates.linear import Linear
 from hoplens.learn.candidates.trees import TREE_COMPONENTS, Trees
-from hoplens.learn.split import Labels
 from hoplens.learn.problem import Deadline, Problem, posed
 from hoplens.learn.scores import standard_error
+from hoplens.learn.split import Labels
 from hoplens.learn.view import MOST_HOPS
 
 LEAST_VALIDATION = 20

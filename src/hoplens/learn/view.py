@@ -22,7 +22,9 @@ _LOG_DEGREE = Block("structure", "log degree")
 
 
 class View:
-    def __init__(self, data: Dataset, schema: Schema, encoding: Encoding | None, seed: int, device: Any = "cpu") -> None:
+    def __init__(
+        self, data: Dataset, schema: Schema, encoding: Encoding | None, seed: int, device: Any = "cpu"
+    ) -> None:
         """Without an encoding, one is made for these features when it is first needed."""
         self.data, self.graph, self.schema, self.seed, self.device = data, data.graph, schema, seed, device
         self.given_encoding = encoding

@@ -11,7 +11,7 @@ from hoplens.errors import InputError, shown
 from hoplens.graph.graph import Graph
 from hoplens.nn import functional
 from hoplens.nn.edges import is_sparse_tensor
-from hoplens.nn.functional import Linear
+from hoplens.nn.functional import LinearAggregate
 from hoplens.nn.sparse import SparseFeatures, linear
 
 _PYG_OPTIONS = {"aggr": ("add", "sum"), "flow": ("source_to_target", "target_to_source"), "node_dim": (-2,)}
@@ -66,7 +66,7 @@ class GCNConv(nn.Module):
         normalize: bool = True,
         bias: bool = True,
         *,
-        aggregate: Linear = "symmetric",
+        aggregate: LinearAggregate = "symmetric",
         **options: str | int,
     ) -> None:
         super().__init__()
@@ -81,7 +81,7 @@ class GCNConv(nn.Module):
         self.cached = cached
         self.normalize = normalize
         self.add_self_loops = normalize if add_self_loops is None else add_self_loops
-        self.aggregate: Linear = aggregate if normalize else "sum"
+        self.aggregate: LinearAggregate = aggregate if normalize else "sum"
         self.flow = options.get("flow", "source_to_target")
         self.lin = _Linear(in_channels, out_channels, False) if in_channels > 0 else _LazyLinear(out_channels, False)
         self.bias = nn.Parameter(torch.zeros(out_channels)) if bias else None

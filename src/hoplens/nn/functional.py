@@ -16,8 +16,8 @@ from hoplens.nn.autograd import Extreme, Round, Softmax, WeightedSum
 from hoplens.nn.edges import check_edge_index, check_per_edge, is_sparse_tensor, sparse_edges
 from hoplens.nn.ops import checked_one, on_engine, wire, wire_graph
 
-Linear = Literal["mean", "symmetric", "sum"]
-Differentiable = Literal[Linear, "max", "min"]
+LinearAggregate = Literal["mean", "symmetric", "sum"]
+Differentiable = Literal[LinearAggregate, "max", "min"]
 Step = Callable[[Tensor], Tensor]
 LINEAR_AGGREGATES = tuple(name for name, each in AGGREGATES.items() if each.is_linear)
 _DIFFERENTIABLE = tuple(name for name, each in AGGREGATES.items() if each.is_linear or each.is_extreme)

@@ -20,10 +20,10 @@ from hoplens.nn.sparse import SparseFeatures, linear
 class GCNIIConv(nn.Module):
     """((1 - alpha) * aggregate(h) + alpha * h0) @ ((1 - beta) * I + beta * W), from Chen et al. 2020."""
 
-    def __init__(self, channels: int, alpha: float, beta: float, aggregate: functional.Linear) -> None:
+    def __init__(self, channels: int, alpha: float, beta: float, aggregate: functional.LinearAggregate) -> None:
         super().__init__()
         self.alpha, self.beta = alpha, beta
-        self.aggregate: functional.Linear = aggregate
+        self.aggregate: functional.LinearAggregate = aggregate
         self.weight = nn.Parameter(torch.empty(channels, channels).uniform_(-(channels**-0.5), channels**-0.5))
 
     def forward(self, h: Tensor, graph: Graph | Tensor, edge_weight: Tensor | None, start: Tensor) -> Tensor:
@@ -84,7 +84,7 @@ class GCN(nn.Module):
         out_channels: int,
         layers: int = 2,
         *,
-        aggregate: functional.Linear = "mean",
+        aggregate: functional.LinearAggregate = "mean",
         dropout: float = 0.5,
         input_dropout: float | None = None,
         bias: bool = True,

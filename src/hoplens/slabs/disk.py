@@ -26,8 +26,7 @@ from hoplens.io.array_file import ArrayFile
 from hoplens.io.convert import read_through_store
 from hoplens.io.feature_file import read_features
 from hoplens.io.inputs import File, read_inputs
-from hoplens.io.options import ReadOptions
-from hoplens.io.options import ReadKeywords
+from hoplens.io.options import ReadKeywords, ReadOptions
 from hoplens.io.output import checked_output, writing
 from hoplens.io.scratch import scratch_file
 from hoplens.io.source import Source

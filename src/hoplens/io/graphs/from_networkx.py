@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from hoplens.data.arrow import from_texts
 from hoplens.data.id_columns import parsed_ids
-from hoplens.data.join import find_column
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.graph.convert import direction_report, networkx_edges
 from hoplens.graph.ids import require_distinct
@@ -18,6 +17,7 @@ from hoplens.io.edge_source import Contents
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
 from hoplens.io.tables.table import Table
+from hoplens.names import find_column
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hoplens.data.id_choice import is_id_name
 from hoplens.graph.edges import Edges, checked_weights
 from hoplens.graph.ids import require_distinct
 from hoplens.io.edge_source import EdgeSource
+from hoplens.names import is_id_name
 
 # A word for what one node is to another of its own kind.
 _ROLES = [

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hoplens.data.id_choice import is_id_name
 from hoplens.data.numbers import MISSING
 from hoplens.io.tables.dialect import NEAR_ROWS, TITLE_ROWS, Dialect, Row, is_number, settle, without_networkx_data
+from hoplens.names import is_id_name
 
 _END_NAMES = [
     pair.split()

@@ -62,7 +62,9 @@ class WholeTable(NamedTuple):
     def ids_in(self, i: int, rows: slice = slice(None)) -> Ids:
         return gathered([id_chunk(self.arrays[i][rows], "the id", self.place)])
 
-    def read(self, chosen: Sequence[int], kinds: Mapping[str, Kind], with_text: bool) -> tuple[dict[str, Column], Vectors]:
+    def read(
+        self, chosen: Sequence[int], kinds: Mapping[str, Kind], with_text: bool
+    ) -> tuple[dict[str, Column], Vectors]:
         names, arrays = [self.table.names[i] for i in chosen], [self.arrays[i] for i in chosen]
         return read_columns(arrays, names, self.table.notation, self.place, kinds, with_text=with_text)
 
@@ -138,8 +140,9 @@ def _require_distinct(ids: Ids, columns: WholeTable, i: int) -> None:
     if repeat := first_repeat(ids):
         first, second = repeat
         raise InputError(
-            f"{columns.place(second)}: the id {shown(ids[second])} stands more than once, first in {columns.place(first)}. "
-            f"Keep one row for each node; or if {shown(columns.table.names[i])} is not the ids, name them with `id=`"
+            f"{columns.place(second)}: the id {shown(ids[second])} stands more than once, first in "
+            f"{columns.place(first)}. Keep one row for each node; or if {shown(columns.table.names[i])} is not the "
+            "ids, name them with `id=`"
         )
 
 
@@ -175,7 +178,9 @@ def _parts(columns: WholeTable, i: int, options: ReadOptions, has_labels: bool) 
         return None
 
 
-def node_table(table: Table, options: ReadOptions, nodes: Nodes, with_features: bool, in_memory: bool = False) -> Dataset:
+def node_table(
+    table: Table, options: ReadOptions, nodes: Nodes, with_features: bool, in_memory: bool = False
+) -> Dataset:
     """A table for these nodes, as a data set with no edges yet. Without `with_features` no column is a feature.
 
     The labels of a table `in_memory` keep their types; those of a file are text.
@@ -199,7 +204,9 @@ def node_table(table: Table, options: ReadOptions, nodes: Nodes, with_features: 
     kinds |= {names[table.column(name, "types")]: kind for name, kind in options.kinds().items()}
     typed, vectors = columns.read(chosen, kinds, options.keep_text)
     others = {name: Column(columns.arrays[i]) for i, name in enumerate(names) if name and i != id_at}
-    not_numbers = [n for i, n in enumerate(names) if n and i not in roles and typed.get(n, others[n]).kind in (None, "category")]
+    not_numbers = [
+        n for i, n in enumerate(names) if n and i not in roles and typed.get(n, others[n]).kind in (None, "category")
+    ]
     left_out = [name for name in not_numbers if not (options.keep_text and name in typed and typed[name].kind)]
     if left_out and wanted is None:
         why = "not numbers" if with_features else "the features come from the matrix"

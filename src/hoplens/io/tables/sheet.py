@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 
 from hoplens.data.arrow import from_numpy, from_texts
-from hoplens.data.join import find_column
 from hoplens.data.numbers import AMBIGUOUS_NUMBER, Notation, decimal_mark
 from hoplens.errors import InputError, counted, examples, shown
 from hoplens.io.limits import check_extent, unpacked_zip_size
@@ -23,6 +22,7 @@ from hoplens.io.source import Source
 from hoplens.io.tables.dialect import SAMPLE_ROWS, TITLE_ROWS
 from hoplens.io.tables.header import Expectation, find_start
 from hoplens.io.tables.table import Batch, Line, Table
+from hoplens.names import find_column
 from hoplens.runtime.resources import require_memory
 
 if TYPE_CHECKING:

@@ -13,10 +13,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hoplens.data.arrow import is_list, plain
-from hoplens.data.join import find_column
 from hoplens.data.numbers import Notation
 from hoplens.errors import InputError, examples, shown
 from hoplens.io.tables.dialect import LEAST_SAMPLE_ROWS, SAMPLE_ROWS, Dialect
+from hoplens.names import find_column
 from hoplens.runtime.lazy import cached_property
 from hoplens.runtime.resources import is_capped, require_memory
 from hoplens.runtime.threads import stream_map

@@ -8,8 +8,8 @@ import numpy as np
 
 from hoplens.data.matrix import Matrix
 from hoplens.io.model_file import Arrays
-from hoplens.learn.split import Labels, Rows
 from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.view import View
 
 

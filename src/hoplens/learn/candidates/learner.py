@@ -10,8 +10,8 @@ from scipy.special import softmax
 
 from hoplens.data.matrix import Matrix
 from hoplens.io.model_file import Arrays
-from hoplens.learn.split import Labels, Rows
 from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.view import View
 from hoplens.runtime.threads import spans
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from hoplens.data.matrix import Matrix
 from hoplens.io.model_file import Arrays
-from hoplens.learn.candidates.learner import calibrated, in_parts, temperature
 from hoplens.learn.blocks import Block
-from hoplens.learn.split import Labels, Rows
+from hoplens.learn.candidates.learner import calibrated, in_parts, temperature
 from hoplens.learn.problem import Deadline, Problem, squared_error
 from hoplens.learn.ridge import Ridge, centred, ridge
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.view import View, gathered
 
 _MOST_ROWS, _MOST_LEFT_OUT = 50_000, 10_000
@@ -40,7 +40,7 @@ class Linear:
         return _learned(fitted, *_best(scores, validation))
 
     def refit(self, learned: Arrays, view: View, known: Labels, deadline: Deadline) -> Arrays:
-        """A penalty and a temperature for classes suit one number of labels and their shares, so they are chosen anew."""
+        """For classes, the penalty and the temperature suit only the old labels' shares, so they are chosen anew."""
         train = known.sampled(_MOST_ROWS)
         fitted = self._ridge(view, known, train, leaves_out=train.classes is not None)
         if fitted.left_out is None:

@@ -39,7 +39,9 @@ class Network:
         first = 0.25 * nodes * view.own.shape[1] if view.words is None else view.words.nnz
         passed = max(outputs, 16) if self.architecture == "appnp" else hidden
         layer = passed * (entries + nodes * (4 if self.architecture == "appnp" else 30 + hidden / 2))
-        return min(self.settings.epochs, int(_MOST_WORK / (hidden * (first + 20 * nodes) + self.settings.layers * layer)))
+        return min(
+            self.settings.epochs, int(_MOST_WORK / (hidden * (first + 20 * nodes) + self.settings.layers * layer))
+        )
 
     def inputs(self, learned: Arrays, view: View) -> Any:
         return view.network_input
@@ -75,7 +77,10 @@ class GivenGCN(Network):
     on_epoch: OnEpoch | None = field(default=None, compare=False)
 
     def inputs(self, learned: Arrays, view: View) -> Any:
-        x, scaler = _filled(view.schema.matrix(view.data), learned["fill"]), Scaler.from_arrays(under("scaler", learned))
+        x, scaler = (
+            _filled(view.schema.matrix(view.data), learned["fill"]),
+            Scaler.from_arrays(under("scaler", learned)),
+        )
         if self.settings.scaling == "rows":
             totals = abs(x).sum(axis=1)
             x = sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ x
@@ -87,7 +92,7 @@ class GivenGCN(Network):
         view, train = problem.view, problem.train
         x = view.schema.matrix(view.data)
         known = 1 if is_sparse(x) else np.maximum(np.count_nonzero(x == x, axis=0), 1)
-        fill = np.zeros(x.shape[1]) if is_sparse(x) else np.nansum(x, axis=0, dtype=np.float64) / known
+        fill: Any = np.zeros(x.shape[1]) if is_sparse(x) else np.nansum(x, axis=0, dtype=np.float64) / known
         x = _filled(x, fill)
         if self.settings.scaling != "columns":
             scaler = Scaler.dividing(np.ones(x.shape[1]))

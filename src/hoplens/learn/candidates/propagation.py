@@ -11,8 +11,8 @@ from hoplens.engine.aggregates import SYMMETRIC
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
 from hoplens.io.model_file import Arrays
-from hoplens.learn.split import Labels, Rows
 from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.view import View
 
 _RESTARTS = (0.1, 0.5, 0.02)

@@ -9,10 +9,10 @@ import numpy as np
 
 from hoplens.data.matrix import Matrix
 from hoplens.io.model_file import Arrays
-from hoplens.learn.candidates.learner import in_parts
 from hoplens.learn.blocks import Block
-from hoplens.learn.split import Labels, Rows
+from hoplens.learn.candidates.learner import in_parts
 from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.split import Labels, Rows
 from hoplens.learn.view import View, gathered
 from hoplens.runtime.threads import thread_count
 
@@ -90,7 +90,10 @@ class Trees:
     def outputs(self, learned: Arrays, view: View, known: Labels | None, rows: Rows) -> Matrix:
         import lightgbm
 
-        booster, blocks = lightgbm.Booster(model_str=learned["trees"].tobytes().decode()), view.matrices(self.blocks, known)
+        booster, blocks = (
+            lightgbm.Booster(model_str=learned["trees"].tobytes().decode()),
+            view.matrices(self.blocks, known),
+        )
 
         def part(rows: Rows) -> Matrix:
             scores = np.reshape(booster.predict(gathered(blocks, rows), num_threads=thread_count()), (len(rows), -1))
