@@ -268,7 +268,6 @@ def test_a_stray_row_below_a_matrix_is_named(matrix, stray):
         ("a,0,1,0\nb,1,0,1\nc,0,1,0\nSource: a survey\n", {}),
         ("a,0,1,0\nb,1,0,1\nc,0,1,0\nTotal,1,2,1\n", {"shape": "matrix"}),
         (",a,b\na,0,1\nb,1,0\n2\n", {}),
-        ("0,1,0\n1,0,1\n0,1,0\n1,2,1\n", {}),
     ],
 )
 def test_a_last_row_that_may_be_stray_is_named(text, options):

@@ -104,7 +104,7 @@ def find_grid(table: Table, header: bool | None) -> Grid | None:
     if not _is_entry(first[0]):
         has_top = has_top or (len(rows) == width and len(set(first[1:])) == len(first) - 1) or _counts_up(first[1:])
     if not has_top and not has_side:  # names that are numbers
-        has_top = (len(rows) == width + 1 and len(set(first)) == width) if is_whole else _counts_up(first)
+        has_top = len(rows) == width + 1 if is_whole else _counts_up(first)
         has_side = len(rows) == width - 1 if is_whole else _counts_up([row[0] for row in rows[1:]]) and not has_top
     has_top = has_top if header is None else header
     body = rows[has_top:]
