@@ -126,7 +126,7 @@ def remaining(graph: GraphLike, x: Any, start: Any, *, aggregate: AggregateName 
     """
     later, first = features_of(graph, x), features_of(graph, start)
     unit = safe_unit(first.values)
-    return share(*(distance(each.graph, in_unit(each, unit), aggregate=aggregate) for each in (later, first)))
+    return share(*(distance(each.graph, in_unit(each, unit).values, aggregate=aggregate) for each in (later, first)))
 
 
 @SummingKernel

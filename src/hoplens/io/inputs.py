@@ -71,7 +71,9 @@ def open_table(source: Source, expect: Expectation, options: ReadOptions) -> Tab
     kind = format_of(source, options)
     if kind.table is None:
         remedy = "; give a matrix as `features=`" if kind.matrix and "JSON" not in kind.name else ""
-        raise InputError(f"{source.name} is {kind.name}, but a table must be text, xlsx or Parquet{remedy}")
+        raise InputError(
+            f"{source.name} is {kind.name}, but a table must be text, xlsx, Parquet or JSON records{remedy}"
+        )
     table = kind.table(source, expect)
     table.notation.decimal = options.decimal or table.notation.decimal
     return table

@@ -168,13 +168,16 @@ def _targets(columns: WholeTable, i: int, options: ReadOptions, keeps_types: boo
     return (target,)
 
 
-def _parts(columns: WholeTable, i: int, options: ReadOptions, has_labels: bool) -> Parts | None:
-    """A column that merely has the name `split` is no reason to refuse a table that nothing will learn from."""
+def _parts(columns: WholeTable, i: int, options: ReadOptions) -> Parts | None:
+    """A column that merely has the name `split` is no reason to refuse a table."""
+    table, name = columns.table, columns.table.names[i]
+    cells = words(as_texts(columns.arrays[i], name, columns.place))
     try:
-        return parts_named(words(as_texts(columns.arrays[i], columns.table.names[i], columns.place)))
+        return parts_named(cells)
     except InputError as error:
-        if options.split is not None or (has_labels and options.keep_text):
-            raise InputError(f"{columns.table.name}: {error}. Mend or rename that column") from None
+        if options.split is not None or (options.keep_text and any(str(cell).lower() == "train" for cell in cells)):
+            raise InputError(f"{table.name}: {error}") from None
+        table.notes.append(f"the column {shown(name)} was left alone: {error}")
         return None
 
 
@@ -217,7 +220,7 @@ def node_table(
     require_memory(BYTES_PER_ROW * len(ids), f"reading {table.name}")
     _require_distinct(ids, columns, id_at)
     targets = () if label is None else _targets(columns, label, options, in_memory)
-    parts = None if split is None else _parts(columns, split, options, bool(targets))
+    parts = None if split is None else _parts(columns, split, options)
     x = side_by_side(list(vectors.values())) if vectors else None
     report = Report(
         missing_cells=0 if x is None else int(np.count_nonzero(np.isnan(x))),
