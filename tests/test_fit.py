@@ -14,6 +14,7 @@ from sklearn import metrics
 from test_hops import planted
 
 import hoplens as hl
+from hoplens.io.model_file import read_model
 from hoplens.learn.blend import blend_weights
 from hoplens.learn.candidates.network import Network
 from hoplens.learn.scores import METRICS, standard_error
@@ -44,7 +45,7 @@ def test_any_table_and_test_labels_steer_nothing(tmp_path):
     model.save(tmp_path / "m")
     loaded, known = hl.load(tmp_path / "m"), np.where(split == "test", None, labels)
     again = loaded.predict(graph, table[["soil", "rain", "size"]].iloc[::-1], pd.Series(known))
-    np.testing.assert_allclose(again.probabilities, model.prediction.probabilities, atol=1e-6)
+    np.testing.assert_allclose(again.probabilities[::-1], model.prediction.probabilities, atol=1e-6)
     assert again.used_labels and repr(loaded) == repr(model)
     new_graph, new_table, new_labels, _ = towns(400)
     unaided = loaded.predict(new_graph, new_table.assign(soil=new_table.soil.where(new_table.index % 9 > 0, "loam")))
@@ -117,6 +118,16 @@ def test_stored_models_open_and_predict_as_they_did(monkeypatch):
         np.testing.assert_allclose(blend.predict(graph, table, known).probabilities[:8], expected["blend"], atol=1e-4)
     gcn = hl.load(STORED / "model-v2-gcn.safetensors")
     np.testing.assert_allclose(gcn.predict(graph, table).probabilities[:8], expected["gcn"], atol=1e-4)
+
+
+def test_a_model_file_of_version_3_predicts_as_it_did_and_is_written_alike(tmp_path):
+    model, (graph, table, labels, split) = hl.load(STORED / "model-v3.safetensors"), towns(100)
+    expected = json.loads((STORED / "model-v3-outputs.json").read_text())
+    found = model.predict(graph, table, np.where(split == "test", None, labels)).probabilities[:8]
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    model.save(tmp_path / "m")
+    (_, old, old_arrays), (_, new, new_arrays) = read_model(STORED / "model-v3.safetensors"), read_model(tmp_path / "m")
+    assert (new, new_arrays.keys()) == (old, old_arrays.keys())
 
 
 @pytest.mark.parametrize("seed", range(5))
