@@ -255,3 +255,40 @@ def test_the_command_and_data_frames_agree_on_a_real_table(shared, cli):
     edges, nodes = pd.read_csv(folder / "edges.csv", dtype=str), pd.read_csv(folder / "nodes.csv", dtype={"fips": str})
     model = hl.fit(hl.read_dataset(edges, nodes=nodes))
     np.testing.assert_allclose(model.prediction.labels, pd.read_csv("p.csv").prediction, atol=1e-9)
+
+
+def test_labels_that_are_made_from_a_column_are_not_looked_for_in_it():
+    edges, nodes = tables()
+    graph, table = hl.Graph.from_edges(edges), nodes.assign(y=np.exp(10 + nodes["size"]))
+    model = hl.fit(graph, table, np.log(table.y))
+    assert model.label is None and np.nanmean(np.abs(model.predict(graph, table).labels - np.log(table.y))) < 0.2
+
+
+def test_a_series_from_a_table_follows_its_rows_beside_a_data_set():
+    edges, nodes = tables()
+    nodes = nodes.assign(id=nodes.id - 1).sample(frac=1, random_state=0).reset_index(drop=True)
+    for given in (
+        [hl.read_dataset(edges - 1, nodes=nodes), None],
+        [hl.Graph.from_edges(edges - 1), nodes.set_index("id")],
+    ):
+        assert hl.verdict(*given, nodes.y.dropna()).with_graph > 0.9
+
+
+def test_the_default_index_is_the_ids_only_if_it_fits():
+    edges, nodes = tables()
+    table = nodes.rename(columns={"id": "rank"})
+    assert hl.read_dataset(edges - 1, nodes=table).columns[0] == "rank"
+    with pytest.raises(hl.InputError, match="no ids"):
+        hl.read_dataset(edges, nodes=table.drop(columns="rank"))
+
+
+def test_declared_categories_and_a_split_column_count_in_both_forms():
+    edges, nodes = tables()
+    nodes = nodes.assign(count=nodes["count"].astype("category"), band=pd.cut(nodes["size"], 3))
+    nodes["split"] = np.resize(["train", "val", "test"], 200)
+    first, second = (
+        hl.fit(hl.Graph.from_edges(edges), nodes, "y"),
+        hl.fit(hl.read_dataset(edges, nodes=nodes, label="y")),
+    )
+    assert {"count", "band"} < set(first.schema.categories) and first.test_score == second.test_score
+    np.testing.assert_array_equal(first.prediction.probabilities, second.prediction.probabilities)

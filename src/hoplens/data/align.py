@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.arrow import plain
-from hoplens.data.columns import Column, read_columns, side_by_side
+from hoplens.data.columns import Column, places_among, read_columns, side_by_side
 from hoplens.data.containers import cell_matrix, is_anndata, unpacked
 from hoplens.data.dataset import Dataset, node_place, taken, with_label_column, with_split_column, without
 from hoplens.data.features import as_working_matrix, features_of, is_table
@@ -24,7 +25,7 @@ from hoplens.errors import InputError, counted, examples, shown
 from hoplens.graph.convert import on_cpu
 from hoplens.graph.graph import Graph
 from hoplens.graph.ids import Ids, as_ids
-from hoplens.names import reserved_columns
+from hoplens.names import find_column, reserved_columns
 
 
 def as_dataset(
@@ -56,18 +57,46 @@ def as_dataset(
             raise InputError(f"there are {len(data.columns)} columns, and {len(names)} names for them")
         table = {name: column for name, column in data.table.items() if name not in data.columns}
         data = replace(data, columns=[str(name) for name in names], table=table)
-    passed = [name for name, each in zip(roles, (labels, split), strict=True) if not isinstance(each, str)]
-    data, by_node = replace(without(data, passed) if data.has_names else data, task=task or data.task), _ByNode(data, x)
+    data, by_node = replace(data, task=task or data.task), _ByNode(data, x)
     if isinstance(labels, str):
         data = with_label_column(data, labels)
     elif labels is not None:
-        target = target_of_values(by_node(labels, "labels"), roles[0], node_place(data.graph), data.task)
-        data = replace(data, targets=(target,))
+        data = _with_labels(data, by_node(labels, "labels"), roles[0])
+    if (
+        split is None
+        and labels is not None
+        and data.parts is None
+        and (at := find_column(list(data.table), "split")) is not None
+    ):
+        if isinstance(labels, str):  # the table is read as a file would be
+            split = list(data.table)[at]
+        else:
+            by_node.notes.append('the column of the split was not used; `split="split"` uses it')
     if isinstance(split, str):
         data = with_split_column(data, split)
     elif split is not None:
-        data = replace(data, parts=_parts(split, by_node, data.graph))
+        data = replace(without(data, roles[1:]) if data.has_names else data, parts=_parts(split, by_node, data.graph))
     return replace(data, notes=(*data.notes, *by_node.notes))
+
+
+def _with_labels(data: Dataset, values: NDArray[Any], name: str | None) -> Dataset:
+    """They keep the name of a column only if they are that column, and not its logarithm or a part of it."""
+    target = target_of_values(values, None, node_place(data.graph), data.task)
+    if name not in data.table:
+        return replace(without(data, [name]) if data.has_names else data, targets=(target,))
+    if _agrees(data, name, values, np.arange(len(values))):
+        return replace(without(data, [name]), targets=(replace(target, name=name),))
+    note = f"the column {shown(name)} is no feature, as the labels have its name; rename them if it is one"
+    return replace(without(data, [name]), targets=(target,), notes=(*data.notes, note))
+
+
+def _agrees(data: Dataset, name: str, values: NDArray[Any], nodes: NDArray[Any]) -> bool:
+    """Whether a column of the table holds these values at these nodes."""
+    with suppress(InputError):
+        own, given = with_label_column(data, name).targets[0], target_of_values(values, None, str)
+        codes = np.append(np.where((places := places_among(given.values, own.values)) < 0, -2, places), -1)
+        return bool((nodes >= 0).all() and np.array_equal(codes[given.codes], own.codes[nodes]))
+    return False
 
 
 def _with_features(graph: Graph, x: Any, roles: list[str | None], settles_types: bool) -> Dataset:
@@ -97,7 +126,7 @@ def _with_table(graph: Graph, x: Any, roles: list[str | None], settles_types: bo
         [names[i] for i in chosen],
         notation_of(cells.values()),
         lambda row: f"node {shown(placement.ids[row])}",
-        {},
+        frame.kinds(),
     )
 
     def like(values: Matrix, columns: Sequence[str], ids: Ids) -> Any:
@@ -126,7 +155,7 @@ class _ByNode:
     """Puts values in the order of the nodes. A vector follows the rows of x; a dict is joined by id."""
 
     def __init__(self, data: Dataset, x: Any) -> None:
-        self._graph, self._x = data.graph, x
+        self._data, self._graph, self._x = data, data.graph, x
         has_rows = is_table(x) or is_anndata(x)
         count = len(x) if has_rows else x.graph.num_nodes if isinstance(x, Dataset) else data.graph.num_nodes
         self._nodes = np.arange(count) if data.order is None else data.order[:count]  # of the rows of x
@@ -136,7 +165,7 @@ class _ByNode:
         if hasattr(values, "iloc") and values.ndim == 1:
             is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
             items = values.to_numpy() if is_plain else values.to_numpy(object, na_value=None)
-            return self._scattered(items, self._nodes_of_series(values, name))
+            return self._scattered(items, self._nodes_of_series(values, items, name))
         if isinstance(values, Mapping):
             return self._scattered(np.fromiter(values.values(), object), self._joined(as_ids(iter(values), name), name))
         if isinstance(values, list | tuple):
@@ -166,24 +195,29 @@ class _ByNode:
             )
         return match.nodes
 
-    def _nodes_of_series(self, series: Any, name: str) -> NDArray[Any]:
+    def _nodes_of_series(self, series: Any, items: NDArray[Any], name: str) -> NDArray[Any]:
         """Its index holds ids, or that of the table which it was cut from, as after `dropna` or `sample`."""
         x, index = self._x, series.index
         own = x.index if hasattr(x, "iloc") else getattr(x, "obs_names", None)
         if own is not None and index.equals(own) and index.name in (None, own.name):
             return self._nodes
         ids = as_ids(index.to_numpy(), "the index")
-        by_id, by_row = Nodes.of(self._graph).find(ids), None
+        by_id, rows = Nodes.of(self._graph).find(ids), None
         if own is not None and index.name == own.name and own.is_unique and index.is_unique:
             rows = own.get_indexer(index)
-            by_row = self._nodes[rows] if (rows >= 0).all() else None
-        are_all_ids = bool((by_id >= 0).all())
-        if by_row is not None:
-            is_cut_from_x = series.name in getattr(x, "columns", ()) and x[series.name].loc[index].equals(series)
-            if is_cut_from_x or not are_all_ids or np.array_equal(by_row, by_id):
-                return by_row
-        may_be_rows = index.name is None and ids.dtype != object and ((ids >= 0) & (ids < len(self._nodes))).all()
-        if by_row is not None or (may_be_rows and not are_all_ids):
+            is_sure = not (by_id >= 0).all()
+        elif index.name is None and ids.dtype != object and (series.name is not None or (by_id < 0).any()):
+            rows, is_sure = ids, False  # the default index of some table
+        if (
+            rows is None
+            or not ((rows >= 0) & (rows < len(self._nodes))).all()
+            or np.array_equal(self._nodes[rows], by_id)
+        ):
+            return self._joined(ids, name)
+        column = str(series.name)
+        if is_sure or (column in self._data.table and _agrees(self._data, column, items, self._nodes[rows])):
+            return self._nodes[rows]
+        if column not in self._data.table or not _agrees(self._data, column, items, by_id):
             raise InputError(
                 f"{name}: does the index of the Series ({examples(ids)}) hold ids, or the rows of a table? For ids, "
                 "pass its to_dict(); for rows, pass a value for every row of x, as an array"

@@ -58,6 +58,8 @@ def read_column(
             return Column(cells, "category" if is_text(cells) else None), {}
         column, found = Column(cells, "true/false" if _are_truths(cells) else "number", notation.marks.get(name)), {}
         found[name] = values
+    if kind == "vector" != column.kind:
+        raise InputError(f"{place(0)}: the column {shown(name)} does not hold lists of numbers of one length")
     for values in found.values():
         if (infinite := np.isinf(values)).any():
             row = int(infinite.argmax())

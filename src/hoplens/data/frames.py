@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hoplens.data.arrow import is_text, plain
-from hoplens.data.columns import Vectors, read_column
+from hoplens.data.columns import Kind, Vectors, read_column
 from hoplens.data.id_choice import choose_id_column
 from hoplens.data.join import Nodes
 from hoplens.data.matrix import FLOAT32, FLOAT64, Features, Matrix, as_array, working_type
@@ -39,6 +39,10 @@ class Frame:
 
     def arrow(self, i: int) -> pa.Array:
         return self.table[self.names[i]].to_arrow()
+
+    def kinds(self) -> dict[str, Kind]:
+        """The columns that the user has declared to be categories."""
+        return {name: "category" for name, dtype in self.table.schema.items() if dtype in (nw.Categorical, nw.Enum)}
 
     def numbers(self, chosen: Sequence[int]) -> Matrix:
         names, schema = [self.names[i] for i in chosen], self.table.schema
@@ -92,10 +96,15 @@ class PandasFrame(Frame):
         column = self.table.iloc[:, i]
         if self.is_numeric[i] and hasattr(column.dtype, "fill_value"):  # sparse
             column = column.to_numpy()
+        elif "interval" in str(getattr(column.dtype, "categories", column).dtype):  # as from pandas.cut
+            column = column.astype("string")
         try:
             return pa.array(column, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # objects of several types
             return pa.array(column.astype("string"), from_pandas=True)
+
+    def kinds(self) -> dict[str, Kind]:
+        return {str(name): "category" for name, dtype in self.table.dtypes.items() if dtype.name == "category"}
 
     def numbers(self, chosen: Sequence[int]) -> Matrix:
         dtypes = [self._dtypes[i] for i in chosen]

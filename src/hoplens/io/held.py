@@ -49,6 +49,13 @@ def held_table(given: Any, name: str, options: ReadOptions) -> Table:
     )
 
 
+def with_declared_types(given: Any, options: ReadOptions) -> ReadOptions:
+    from hoplens.data.frames import frame_of
+
+    frame = frame_of(given)
+    return replace(options, types=frame.kinds() | options.kinds()) if frame and options.keep_text else options
+
+
 def held_graph(given: Any, options: ReadOptions) -> Contents:
     """A Graph or a container of one; a sparse or square matrix; an edge index; pairs; or points."""
     if options.shape == "points":

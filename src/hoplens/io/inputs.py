@@ -23,7 +23,7 @@ from hoplens.graph.points import Points
 from hoplens.io.edge_source import Contents, EdgeSource, Request, Scratch
 from hoplens.io.feature_file import read_features
 from hoplens.io.formats import EDGE_OPTIONS, STORE, format_of
-from hoplens.io.held import HELD_TABLE_OPTIONS, held_features, held_graph, held_table, table_maker
+from hoplens.io.held import HELD_TABLE_OPTIONS, held_features, held_graph, held_table, table_maker, with_declared_types
 from hoplens.io.options import NODE_OPTIONS, ReadOptions, listed
 from hoplens.io.points import matrix_points, table_points
 from hoplens.io.source import Source
@@ -149,7 +149,7 @@ class _NodeReader:
     def _read(self, nodes: Nodes) -> Dataset:
         given, options = self._given, self._options
         if not isinstance(given, Source):
-            table = held_table(given, self.name, options)
+            table, options = held_table(given, self.name, options), with_declared_types(given, options)
             return replace(node_table(table, options, nodes, self._with_features, True), like=table_maker(given))
         named = [options.id, options.label, options.split, *(listed(options.columns) or ())]
         names = tuple(str(name) for name in named if name is not None)

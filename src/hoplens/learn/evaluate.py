@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset
 from hoplens.data.prediction import Prediction
 from hoplens.data.splits import TEST, VALIDATION
@@ -38,7 +39,7 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     Returns:
         The predictions, the scores and notes.
     """
-    data = model.with_labels(dataset)
+    data = model.with_labels(as_dataset(dataset))
     prediction = model.predicted(data)
     outputs = prediction.outputs()[data.graph.positions(prediction.ids).argsort()]
 

@@ -33,8 +33,6 @@ from hoplens.text import table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LEANING = 0.02  # a model that validates so much worse without known labels leans on them
-
 
 class Entry(TypedDict):
     """One line of a leaderboard.
@@ -192,7 +190,7 @@ class Model:
                 notes.append(
                     f"the model was trained {'with' if had else 'without'} edge {what}, unlike this graph{ignored}"
                 )
-        if known is None and self.reads_labels:
+        if known is None and self.weights != self.weights_without_labels:
             alone = self.validation_score_without_labels
             cost = (
                 ""
@@ -220,10 +218,9 @@ class Model:
             The prediction, in the order of the table's rows. Its `used_labels` says which blend made it.
         """
         data = as_dataset(graph, x, labels, names=columns, settles_types=self.columns is None)
-        prediction, alone = self.predicted(self.with_labels(data)), self.validation_score_without_labels
-        leans = alone is None or alone < self.validation_score - _LEANING
+        prediction = self.predicted(self.with_labels(data))
         for note in prediction.notes:
-            if not note.startswith("the model does not use") and (leans or not note.startswith("no labels")):
+            if not note.startswith("the model does not use"):
                 warnings.warn(note, stacklevel=2)
         return prediction
 

@@ -25,7 +25,7 @@ from hoplens.graph.report import Report
 from hoplens.io.collect import header_note
 from hoplens.io.options import ReadOptions, listed
 from hoplens.io.tables.table import Batch, Table, cell_texts
-from hoplens.names import reserved_columns
+from hoplens.names import is_id_name, reserved_columns
 from hoplens.runtime.resources import require_memory
 
 
@@ -107,20 +107,33 @@ def _id_column(columns: WholeTable, options: ReadOptions, nodes: Nodes) -> int:
         found = order[choose_id_column(nodes, [table.names[i] for i in order], ids_of, "Name one with `id=`")]
     except InputError as error:
         raise InputError(f"{table.name}: {error}, by its name or its number from 1") from None
-    kind = columns.arrays[found].type
-    if table.has_row_numbers and (pa.types.is_floating(kind) or not _is_key(columns, found)):
-        table.names.append("")
-        columns.arrays.append(from_numpy(np.arange(len(columns.arrays[0]))))
-        found = len(table.names) - 1
+    if table.has_row_numbers and _are_rows_the_ids(columns, found, nodes):
+        found = _numbered(columns)
     taken = f"the column {shown(table.names[found])}" if table.names[found] else "the unnamed index"
     table.notes.append(f"took {taken} for the ids (`id=` picks another)")
     return found
 
 
-def _is_key(columns: WholeTable, i: int) -> bool:
-    """Whether a column could be ids at all: most of its values are distinct."""
-    with suppress(pa.ArrowException):
-        return 2 * len(columns.arrays[i].unique()) > len(columns.arrays[i])
+def _numbered(columns: WholeTable) -> int:
+    """Add a column of the rows' numbers."""
+    columns.table.names.append("")
+    columns.arrays.append(from_numpy(np.arange(len(columns.arrays[0]))))
+    return len(columns.arrays) - 1
+
+
+def _are_rows_the_ids(columns: WholeTable, best: int, nodes: Nodes) -> bool:
+    """pandas's default index is the ids only if it names every node, and the best column does not."""
+    matched = 0
+    with suppress(InputError):
+        matched = len(set(nodes.find(columns.ids_in(best)).tolist()) - {-1})
+    rows = np.arange(len(columns.arrays[0]))
+    if matched < nodes.size == np.count_nonzero(nodes.find(rows) >= 0):
+        return True
+    if 2 * matched <= min(nodes.size, len(rows)) and not is_id_name(columns.table.names[best]):
+        raise InputError(
+            f"{columns.table.name} has no ids, only the default index 0..{len(rows) - 1}, and the graph's ids are "
+            f"{examples(nodes.first())}. Name their column with `id=`"
+        )
     return False
 
 
