@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hoplens.data.arrow import full_matches, is_list, is_text, plain, take, text_buffers, to_numpy, to_objects
+from hoplens.data.dates import days
 from hoplens.data.matrix import Matrix
 from hoplens.data.numbers import Notation, Place, are_numerals, has_numeric_type, is_missing, numbers
 from hoplens.errors import InputError, shown
@@ -19,7 +20,7 @@ from hoplens.runtime.buffers import empty
 from hoplens.runtime.resources import require_memory
 from hoplens.runtime.threads import parallel_map, spans, thread_count
 
-Kind = Literal["number", "true/false", "category", "vector"]
+Kind = Literal["number", "true/false", "category", "date", "vector"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Vectors = dict[str, NDArray[Any]]  # columns of numbers, by name
 BYTES_PER_ROW = 64  # while one column is parsed
@@ -32,7 +33,7 @@ _CODE_DIGITS = 4  # whole numbers that all have one length, of this or more, are
 class Column(NamedTuple):
     cells: pa.Array  # as they were spelled or typed
     kind: Kind | None = None  # None: it is no feature
-    decimal: str | None = None  # the mark by which its numbers were read, if they have one
+    style: str | None = None  # its numbers' decimal mark, or its dates' order, if the cells show it
 
 
 def read_column(
@@ -47,6 +48,10 @@ def read_column(
         return Column(as_texts(cells, name, place), kind), {}
     if is_list(cells) and (vectors := _vectors(cells, name, place)) is not None:
         column, found = Column(cells, "vector"), {f"{name}_{i}": vectors[:, i] for i in range(vectors.shape[1])}
+    elif (kind == "date" or (with_text and not kind)) and (
+        dates := days(cells, name, notation, place, required=bool(kind))
+    ) is not None:
+        column, found = Column(cells, "date", notation.marks.get(name)), {name: dates}
     else:
         try:
             values = numbers(cells, name, notation, place, required=kind is not None)

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.arrow import from_numpy, take
-from hoplens.data.columns import Column, Kind, as_texts, words
+from hoplens.data.columns import Column, Kind, as_texts, coded_words, read_column, words
 from hoplens.data.labels import Target, Task, target_of_cells
 from hoplens.data.matrix import Matrix, as_array, in_memory, is_sparse, numbered_columns
-from hoplens.data.numbers import Notation
+from hoplens.data.numbers import notation_for
 from hoplens.data.placement import inverse, take_or_missing
-from hoplens.data.splits import TEST, Parts, part_names, parts_named
+from hoplens.data.splits import NO_PART, TEST, Parts, part_names, parts_named
 from hoplens.errors import InputError, examples, shown
 from hoplens.graph.graph import Graph, reordered
 from hoplens.graph.ids import Ids, ascending_order, is_range
@@ -33,6 +33,9 @@ class Dataset:
         table: the node table's columns by name, each with its cells as they were spelled, and its type.
         targets: the labels, coded.
         parts: the split, coded; None if the user gave none.
+        times: each node's time, where `time=` names a column: a number, or days since 1970.
+        groups: each node's group, where `group=` names a column.
+        reading: the options by which the graph, the times and the groups were made of the table. A model repeats them.
         task: whether the labels are classes or numbers, if the user said so.
         notes: what was assumed while labels were joined to it.
         order: the node of each of the user's rows, where those do not follow the graph.
@@ -46,6 +49,9 @@ class Dataset:
     table: dict[str, Column] = field(default_factory=dict)
     targets: tuple[Target, ...] = ()
     parts: Parts | None = None
+    times: NDArray[np.float64] | None = None
+    groups: NDArray[np.intp] | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
     task: Task | None = None
     notes: tuple[str, ...] = ()
     order: NDArray[np.integer] | None = None
@@ -119,7 +125,7 @@ class Dataset:
     def all_features(self) -> Dataset:
         """Return the numbers and the text columns without the labels, in a form that any call takes for x."""
         table = {name: column for name, column in self.table.items() if column.kind}
-        return Dataset(self.graph, self.x, self.columns, table=table)
+        return replace(self, table=table, targets=(), parts=None, task=None, notes=(), order=None, like=None)
 
     def labels_and_split(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """Return the labels, which must exist, and the split if there is one."""
@@ -151,6 +157,9 @@ def taken(data: Dataset, graph: Graph, rows: NDArray[Any]) -> Dataset:
     def is_whole(values: Any) -> bool:
         return values is None or (is_same and (values.shape[0] if is_sparse(values) else len(values)) == len(rows))
 
+    def by_row(values: Any, missing: Any) -> Any:
+        return None if values is None else np.append(values, missing).take(rows, mode="clip")
+
     x = data.x if is_whole(data.x) else take_or_missing(data.x, rows)
     return replace(
         data,
@@ -161,7 +170,9 @@ def taken(data: Dataset, graph: Graph, rows: NDArray[Any]) -> Dataset:
             for name, column in data.table.items()
         },
         targets=tuple(target if is_whole(target.codes) else target.take(rows) for target in data.targets),
-        parts=None if data.parts is None else np.append(data.parts, np.int8(-1)).take(rows, mode="clip"),
+        parts=by_row(data.parts, np.int8(NO_PART)),
+        times=by_row(data.times, np.nan),
+        groups=by_row(data.groups, -1),
     )
 
 
@@ -205,7 +216,7 @@ def with_label_column(data: Dataset, name: str, unlabelled: Collection[str] | No
     target, notes = target_of_cells(
         column.cells,
         name,
-        Notation(column.decimal),
+        notation_for(name, column.style),
         node_place(data.graph),
         task=data.task,
         unlabelled=unlabelled,
@@ -218,3 +229,19 @@ def with_split_column(data: Dataset, name: str) -> Dataset:
     """The data with one of its table's columns as the split."""
     cells = as_texts(column_of(data, name).cells, name, node_place(data.graph))
     return replace(without(data, [name]), parts=parts_named(words(cells)))
+
+
+def with_time_column(data: Dataset, name: str) -> Dataset:
+    """The data with one of its table's columns, of dates or numbers, as the nodes' times. It stays a feature."""
+    (cells, kind, style), place = column_of(data, name), node_place(data.graph)
+    found = read_column(cells, name, notation_for(name, style), place, kind if kind in ("number", "date") else None)[1]
+    times = (found or read_column(cells, name, notation_for(name, style), place, "date")[1]).get(name)
+    if times is None:
+        raise InputError(f"`time=`: the column {shown(name)} holds neither dates nor numbers")
+    return replace(data, times=times.astype(np.float64), reading=data.reading | {"time": name})
+
+
+def with_group_column(data: Dataset, name: str) -> Dataset:
+    """The data with one of its table's columns as the nodes' groups. It is then no feature."""
+    groups = coded_words(as_texts(column_of(data, name).cells, name, node_place(data.graph)))[0]
+    return replace(without(data, [name]), groups=groups, reading=data.reading | {"group": name})

@@ -186,7 +186,8 @@ def _numbers(frame: Frame, id_at: int | None) -> tuple[Matrix, list[Any]]:
     notation, parsed = notation_of(others.values()), dict[int, Vectors]()
     for i, cells in others.items():
         with suppress(InputError):  # its type says that it is text, so a word in it is no fault
-            parsed[i] = read_column(cells, frame.names[i], notation, str)[1]
+            column, found = read_column(cells, frame.names[i], notation, str)
+            parsed[i] = {} if column.kind == "date" else found
     if not numeric and not any(parsed.values()):
         raise InputError(f"the table has no numeric column of features; received {examples(frame.names, 8)}")
     if skipped := [frame.names[i] for i in offered if i in reserved or (i in others and not parsed.get(i))]:

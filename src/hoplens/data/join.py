@@ -91,7 +91,7 @@ def join(nodes: Nodes, ids: Ids, name: str) -> Join:
     return Join(rows, unmatched, np.flatnonzero(uses == 0))
 
 
-def node_rows(graph: Graph, ids: Any, name: str) -> Rows:
+def node_rows(graph: Graph | Ids, ids: Any, name: str) -> Rows:
     """The rows of some nodes, which must all exist. `name` is the argument that lists them."""
     wanted = as_ids(ids, name)
     rows = Nodes.of(graph).find(wanted)

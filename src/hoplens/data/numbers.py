@@ -33,7 +33,12 @@ class Notation:
     decimal: str | None = None  # "." or ",", as the user says or other cells show
     semicolons: bool = False  # they separate the cells, as they do where the comma is the decimal mark
     notes: dict[str, str] = field(default_factory=dict)  # what was assumed, by column
-    marks: dict[str, str] = field(default_factory=dict)  # the decimal mark of each column whose cells have one
+    marks: dict[str, str] = field(default_factory=dict)  # by column: its decimal mark, or the order of its dates
+
+
+def notation_for(name: str, style: str | None) -> Notation:
+    """That of one column, whose style is known."""
+    return Notation(style if style in (".", ",") else None, marks={name: style} if style else {})
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from hoplens.data.arrow import is_list
 from hoplens.data.columns import Kind, as_texts, case_twins, coded_words, places_among, read_column, side_by_side
 from hoplens.data.dataset import Dataset, column_of, node_place
 from hoplens.data.matrix import Features, Matrix, as_array, in_memory, is_sparse, refuse_infinite, working_type
-from hoplens.data.numbers import Notation
+from hoplens.data.numbers import notation_for
 from hoplens.errors import InputError, examples, shown
 from hoplens.names import reserved_columns
 
@@ -21,7 +21,7 @@ _MANY_UNSEEN = 0.2  # a share of a column's cells that is worth a note
 
 class ColumnType(NamedTuple):
     kind: Kind
-    decimal: str | None = None
+    style: str | None = None
     values: tuple[str | None, ...] = ()  # the categories that have an indicator; None stands for all others
 
 
@@ -34,12 +34,12 @@ class Schema(NamedTuple):
     def of(data: Dataset) -> tuple[Schema, list[str]]:
         """The schema, and notes on its categories."""
         types, notes = dict[str, ColumnType](), list[str]()
-        for name, (cells, kind, decimal) in data.table.items():
+        for name, (cells, kind, style) in data.table.items():
             if kind == "category":
                 values = _indicated(name, *coded_words(cells), notes)
                 types |= {} if values is None else {name: ColumnType(kind, values=values)}
             elif kind:
-                types[name] = ColumnType(kind, decimal)
+                types[name] = ColumnType(kind, style)
         return Schema(data.columns if data.has_names else None, len(data.columns), types), notes
 
     @property
@@ -60,15 +60,16 @@ class Schema(NamedTuple):
         return x.astype(working_type(x.dtype), copy=False)
 
     def _fits(self, data: Dataset) -> bool:
-        read = ((self.types[name].decimal, each.decimal) for name, each in data.table.items() if name in self.types)
+        read = ((self.types[name].style, each.style) for name, each in data.table.items() if name in self.types)
         return data.columns == self.columns and all(own in (None, theirs) for own, theirs in read)
 
     def _imposed(self, data: Dataset, x: Any, names: list[str]) -> Any:
         found, wanted = dict[str, NDArray[Any]](), set(names)
         for name, (cells, _, _) in data.table.items():
             if name in wanted or (is_list(cells) and f"{name}_0" in wanted):
-                notation = Notation(self.types[name].decimal if name in self.types else None)
-                found |= read_column(cells, name, notation, node_place(data.graph), "number")[1]
+                own = self.types.get(name, ColumnType("number"))
+                notation, kind = notation_for(name, own.style), "date" if own.kind == "date" else "number"
+                found |= read_column(cells, name, notation, node_place(data.graph), cast(Kind, kind))[1]
         places = {name: i for i, name in enumerate(data.columns)}
         if absent := [name for name in names if name not in found and name not in places]:
             received = examples(data.table or data.columns, 6) or "no numbers"

@@ -305,6 +305,13 @@ def reordered(graph: Graph, order: NDArray[Any]) -> Graph:
     return with_points(result, points._replace(coordinates=points.coordinates[order], ids=result.ids))
 
 
+def with_entries(graph: Graph, kept: NDArray[np.bool_]) -> Graph:
+    """The directed graph of some of a graph's entries."""
+    offsets, senders, weights, own = graph.csr
+    csr = Csr(np.append(0, np.cumsum(kept))[offsets], senders[kept], None if weights is None else weights[kept], own)
+    return Graph(csr, graph._ids, True, graph.report)
+
+
 def edges_of(graph: Graph) -> Edges:
     """Each edge once, and each weighted loop."""
     sources, targets, weights = convert.entries(graph.csr)

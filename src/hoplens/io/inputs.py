@@ -24,8 +24,8 @@ from hoplens.io.edge_source import Contents, EdgeSource, Request, Scratch
 from hoplens.io.feature_file import read_features
 from hoplens.io.formats import EDGE_OPTIONS, STORE, format_of
 from hoplens.io.held import HELD_TABLE_OPTIONS, held_features, held_graph, held_table, table_maker, with_declared_types
-from hoplens.io.options import NODE_OPTIONS, ReadOptions, listed
-from hoplens.io.points import matrix_points, table_points
+from hoplens.io.options import NODE_OPTIONS, POINT_OPTIONS, ReadOptions, listed
+from hoplens.io.points import matrix_points, placed_nodes, table_points
 from hoplens.io.source import Source
 from hoplens.io.store.streamed import StreamedEdges
 from hoplens.io.tables.header import Expectation
@@ -123,7 +123,11 @@ def _what(given: Given, role: str, options: ReadOptions) -> tuple[str, tuple[str
 
 
 def _refuse_useless(edges: Given, nodes: Given, features: Given, options: ReadOptions) -> None:
-    why, own = _what(edges, "edges", options)
+    if edges is None and (nodes is None or options.coordinates is None):
+        raise InputError("give the edges; or a table as `nodes=`, with `coordinates=` that make the graph")
+    if edges is not None and options.shape != "points":
+        options.refuse(POINT_OPTIONS, 'the edges make the graph; leave them out, or say `shape="points"`')
+    why, own = ("there is no edge list", ()) if edges is None else _what(edges, "edges", options)
     taken = {*own, *([] if nodes is None else ["text_ids"]), *(["shape"] if options.shape == "points" else [])}
     taken |= {"key"} & set(_what(features, "features", options)[1])
     options.refuse([name for name in EDGE_OPTIONS if name not in taken], why)
@@ -146,16 +150,30 @@ class _NodeReader:
             self._last = len(edge_ids), self._read(Nodes.of(edge_ids))
         return self._last[1]
 
-    def _read(self, nodes: Nodes) -> Dataset:
+    def read_alone(self) -> Dataset:
+        data = self._read(None)
+        self._last = data.graph.num_nodes, data
+        return data
+
+    def _read(self, nodes: Nodes | None) -> Dataset:
         given, options = self._given, self._options
         if not isinstance(given, Source):
             table, options = held_table(given, self.name, options), with_declared_types(given, options)
             return replace(node_table(table, options, nodes, self._with_features, True), like=table_maker(given))
-        named = [options.id, options.label, options.split, *(listed(options.columns) or ())]
+        named = [
+            options.id,
+            options.label,
+            options.split,
+            options.time,
+            options.group,
+            *(listed(options.columns) or ()),
+        ]
         names = tuple(str(name) for name in named if name is not None)
         with given.unchanged():
             table = open_table(
-                given, Expectation(1, options.nodes_header, names, nodes.has, options.nodes_sheet), options
+                given,
+                Expectation(1, options.nodes_header, names, nodes.has if nodes else None, options.nodes_sheet),
+                options,
             )
             return node_table(table, options, nodes, self._with_features)
 
@@ -183,7 +201,10 @@ def read_inputs(
     edges, nodes, features = (as_source(each, options) if _is_file(each) else each for each in (edges, nodes, features))
     _refuse_useless(edges, nodes, features, options)
     reader = None if nodes is None else _NodeReader(nodes, options, features is None)
-    contents = _contents(edges, Request(options, scratch, reader.nodes if reader else None))
+    if edges is None and reader is not None:
+        contents = placed_nodes(reader.read_alone(), options)
+    else:
+        contents = _contents(edges, Request(options, scratch, reader.nodes if reader else None))
     found, directed = contents.edges, options.directed if contents.directed is None else contents.directed
     x, columns = _features(features, options)
     own_x, own_columns = _own_features(contents, options) if x is None and with_attributes else (None, [])

@@ -13,7 +13,9 @@ from hoplens.graph.points import Metric
 
 SHAPES = ("edges", "matrix", "lists", "points")
 POINT_OPTIONS = ("knn", "radius", "coordinates", "metric")
-NODE_OPTIONS = frozenset({"id", "columns", "label", "split", "unlabelled", "types"})  # for any table of nodes
+NODE_OPTIONS = frozenset(
+    {"id", "columns", "label", "split", "time", "group", "unlabelled", "types"}
+)  # for any table of nodes
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -25,7 +27,8 @@ class ReadKeywords(TypedDict, total=False):
         bipartite: whether the two ends are two kinds of node, with ids of their own.
         knn: for points, join each to so many of its nearest; by default 15.
         radius: join the points within this distance instead.
-        coordinates: the points' columns; by default every numeric one.
+        coordinates: the node table's columns that place its rows, which are then joined to their nearest. For a
+            file of points, by default every numeric column.
         metric: the distance between points.
         source: the edge list's column of senders.
         target: its column of receivers.
@@ -38,6 +41,8 @@ class ReadKeywords(TypedDict, total=False):
         columns: the features to use; by default every numeric column.
         label: the column of labels, which is never a feature.
         split: the column that says train, val or test.
+        time: the column of dates or numbers that says when each node is. The latest labels then validate and test.
+        group: a column whose groups are never on both sides of the split.
         unlabelled: the labels that mean "no label", such as -1.
         task: whether the labels are classes or numbers.
         encoding: that of text files; by default UTF-8.
@@ -67,6 +72,8 @@ class ReadKeywords(TypedDict, total=False):
     columns: str | Sequence[str] | None
     label: str | None
     split: str | None
+    time: str | None
+    group: str | None
     unlabelled: str | int | Sequence[str | int] | None
     task: Task | None
     encoding: str
@@ -100,6 +107,8 @@ class ReadOptions:
     columns: str | Sequence[str] | None = None
     label: str | None = None
     split: str | None = None
+    time: str | None = None
+    group: str | None = None
     unlabelled: str | int | Sequence[str | int] | None = None
     task: Task | None = None
     encoding: str = "utf-8"
@@ -116,8 +125,10 @@ class ReadOptions:
             raise InputError(f"`shape=` must be one of {', '.join(SHAPES)}; received {shown(self.shape)}")
         if self.shape == "points":
             self.refuse(("source", "target", "weight", "bipartite"), "the input is points")
-        else:
-            self.refuse(POINT_OPTIONS, 'it goes with `shape="points"`')
+        elif self.coordinates is None:
+            self.refuse(POINT_OPTIONS, 'it goes with `coordinates=` or `shape="points"`')
+        if not self.keep_text:
+            self.refuse(("time", "group"), "it is for learning from labels")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"`decimal=` must be '.' or ','; received {shown(self.decimal)}")
         for name in "directed", "bipartite", "unweighted", "text_ids", "header", "nodes_header":
@@ -141,6 +152,12 @@ class ReadOptions:
                 f"`types=` takes COLUMN=TYPE, with one of {', '.join(KINDS)}; received {examples(unknown)}"
             )
         return dict(given)
+
+    def remembered(self) -> dict[str, Any]:
+        """The options that a model repeats for new data, in the types of JSON."""
+        names = ["unlabelled", *(() if self.shape == "points" else POINT_OPTIONS)]
+        found = {name: getattr(self, name) for name in self.given() if name in names}
+        return found | {name: listed(found[name]) for name in ("unlabelled", "coordinates") if name in found}
 
     def given(self) -> list[str]:
         """The options that differ from their defaults."""

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from hoplens.data.arrow import from_numpy
-from hoplens.data.columns import side_by_side
+from hoplens.data.columns import Vectors, read_column, side_by_side
+from hoplens.data.dataset import Dataset, node_place
 from hoplens.data.matrix import as_array, numbered_columns
-from hoplens.errors import InputError, examples
+from hoplens.data.numbers import notation_for
+from hoplens.errors import InputError, counted, examples, shown
+from hoplens.graph.ids import ascending_order
 from hoplens.graph.points import Points, checked_points
 from hoplens.io.edge_source import Contents
 from hoplens.io.options import ReadOptions, listed
 from hoplens.io.tables.node_table import WholeTable
 from hoplens.io.tables.table import Table
-from hoplens.names import is_id_name, latitude_first, reserved_columns
+from hoplens.names import find_column, is_id_name, latitude_first, reserved_columns
 
 _NEIGHBOURS = 15
 
@@ -91,3 +94,25 @@ def table_points(table: Table, options: ReadOptions) -> Contents:
     nodes = Table.of(table.name, [names[i] for i in kept], [arrays[i] for i in kept], "point")
     nodes.notation = table.notation
     return _contents(option_points(side_by_side(list(found.values())), ids, options), nodes, None, None, notes)
+
+
+def placed_nodes(data: Dataset, options: ReadOptions) -> Contents:
+    """The edges that join a node table's rows to their nearest. A row with no place stays alone."""
+    names, found = list(data.table), Vectors()
+    for name in listed(options.coordinates) or ():
+        if (at := find_column(names, name)) is None:
+            raise InputError(f"`coordinates=`: the table has no column {shown(name)}; it has {examples(names, 12)}")
+        cells, _, style = data.table[names[at]]
+        found |= read_column(
+            cells, name, notation_for(name, style or options.decimal), node_place(data.graph), "number"
+        )[1]
+    order = latitude_first(list(found)) if options.metric == "haversine" else list(found)
+    places, ids = side_by_side([found[name] for name in order]), data.graph.ids
+    rows = ascending_order(ids)  # so that ties are broken alike in any order of the rows
+    rows = rows[~np.isnan(places[rows]).any(axis=1)]
+    points = option_points(places[rows], None, options)
+    edges = points.edges().renumbered(rows, ids, len(ids))
+    if len(rows) < len(ids):
+        note = f"{counted(len(ids) - len(rows), 'node')} without coordinates got no neighbours"
+        return Contents(edges.reporting(edges.report.adding(note)))
+    return Contents(edges, points=points._replace(coordinates=places.astype(np.float64), ids=ids))

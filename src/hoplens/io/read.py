@@ -48,13 +48,16 @@ def read(
 
 
 @lists_keywords(ReadKeywords)
-def read_dataset(edges: Given, nodes: Given = None, features: Given = None, **options: Unpack[ReadKeywords]) -> Dataset:
+def read_dataset(
+    edges: Given = None, nodes: Given = None, features: Given = None, **options: Unpack[ReadKeywords]
+) -> Dataset:
     """Read a graph with its features, labels and split. `graph.report` says what was merged or assumed.
 
     Each source is a path, or a table or an array in memory; the same cells give the same data set.
 
     Args:
-        edges: an edge list, a matrix, a graph file or a Graph; "-" is standard input.
+        edges: an edge list, a matrix, a graph file or a Graph; "-" is standard input. None, if `coordinates` make the
+            graph.
         nodes: a table with a row for each node, joined by id.
         features: a matrix, dense or sparse, whose rows follow the table's.
         options: any of `ReadKeywords`.

@@ -135,7 +135,7 @@ def write_values(path: str | PathLike[str], ids: Ids, values: NDArray[Any], colu
 
 
 def write_prediction(path: str | PathLike[str], prediction: Prediction) -> None:
-    """Write a table of `id`, `prediction`, and a `p_CLASS` for each class.
+    """Write a table of `id`, `prediction`, a `p_CLASS` for each class or any `lower` and `upper`, and `part`.
 
     Args:
         path: a .csv or .parquet file.

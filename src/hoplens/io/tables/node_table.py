@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from hoplens.data.arrow import from_numpy, is_text, plain, to_objects
 from hoplens.data.columns import BYTES_PER_ROW, Column, Kind, Vectors, as_texts, read_columns, side_by_side, words
-from hoplens.data.dataset import Dataset
+from hoplens.data.dataset import Dataset, with_group_column, with_time_column
 from hoplens.data.id_choice import choose_id_column
 from hoplens.data.id_columns import FLOAT_IDS_NOTE, gathered, id_chunk, misspelled_integers
 from hoplens.data.join import Nodes
@@ -86,12 +86,14 @@ def _whole_column(batches: Sequence[Batch], i: int, table: Table) -> pa.Array:
         ) from None
 
 
-def _id_column(columns: WholeTable, options: ReadOptions, nodes: Nodes) -> int:
+def _id_column(columns: WholeTable, options: ReadOptions, nodes: Nodes | None) -> int:
     """The column `id`; else a named pandas index; else the column that matches the graph's ids."""
     table = columns.table
     found = table.optional_column(options.id, "id")
     if found is not None:
         return found
+    if nodes is None:
+        return _own_id_column(columns)
     if table.index is not None and table.names[table.index] and (nodes.find(columns.ids_in(table.index)) >= 0).any():
         return table.index
     # pandas writes an index without a name last in Parquet. It may be the ids, or a leftover.
@@ -112,6 +114,18 @@ def _id_column(columns: WholeTable, options: ReadOptions, nodes: Nodes) -> int:
     taken = f"the column {shown(table.names[found])}" if table.names[found] else "the unnamed index"
     table.notes.append(f"took {taken} for the ids (`id=` picks another)")
     return found
+
+
+def _own_id_column(columns: WholeTable) -> int:
+    """With no edges to match: a pandas index, a first column that is named as ids are, or else the rows' numbers."""
+    table, first = columns.table, columns.table.names[0]
+    if table.index is not None:
+        return table.index
+    if (not first or is_id_name(first)) and len(columns.arrays[0].unique()) == len(columns.arrays[0]):
+        table.notes.append(f"took {shown(first) if first else 'the first column'} for the ids (`id=` picks another)")
+        return 0
+    table.notes.append("there is no column of ids, so the rows were numbered from 0 (`id=` names one)")
+    return _numbered(columns)
 
 
 def _numbered(columns: WholeTable) -> int:
@@ -137,9 +151,15 @@ def _are_rows_the_ids(columns: WholeTable, best: int, nodes: Nodes) -> bool:
     return False
 
 
-def _ids(columns: WholeTable, i: int, options: ReadOptions, nodes: Nodes) -> Ids:
+def _ids(columns: WholeTable, i: int, options: ReadOptions, nodes: Nodes | None) -> Ids:
     ids = columns.ids_in(i)
-    if ids.dtype != object or options.text_ids or nodes.first().dtype == object or not is_text(columns.arrays[i]):
+    if (
+        ids.dtype != object
+        or options.text_ids
+        or not nodes
+        or nodes.first().dtype == object
+        or not is_text(columns.arrays[i])
+    ):
         return ids
     texts = columns.arrays[i]
     integers = misspelled_integers(texts, lambda cell: columns.place(int((to_objects(texts) == cell).argmax())))
@@ -195,7 +215,7 @@ def _parts(columns: WholeTable, i: int, options: ReadOptions) -> Parts | None:
 
 
 def node_table(
-    table: Table, options: ReadOptions, nodes: Nodes, with_features: bool, in_memory: bool = False
+    table: Table, options: ReadOptions, nodes: Nodes | None, with_features: bool, in_memory: bool = False
 ) -> Dataset:
     """A table for these nodes, as a data set with no edges yet. Without `with_features` no column is a feature.
 
@@ -208,14 +228,20 @@ def node_table(
     id_at = _id_column(columns, options, nodes)
     label = table.optional_column(options.label, "label")
     split = table.optional_column(options.split, "split")
-    names, roles, wanted = table.names, {id_at, label, split}, listed(options.columns)
+    time, group = (
+        None if name is None else table.column(name, role)
+        for role, name in (("time", options.time), ("group", options.group))
+    )
+    names, roles, wanted = table.names, {id_at, label, split, group}, listed(options.columns)
     if wanted is None:
         reserved = roles | reserved_columns(names)
         chosen = [i for i, name in enumerate(names) if with_features and name and i not in reserved]
     else:
         chosen = [table.column(name, "columns") for name in wanted]
         if taken := [names[i] for i in chosen if i in roles]:
-            raise InputError(f"`columns=`: {examples(taken)} is the id, label or split, so it cannot be a feature")
+            raise InputError(
+                f"`columns=`: {examples(taken)} is the id, label, split or group, so it cannot be a feature"
+            )
     kinds: dict[str, Kind] = {names[i]: "number" for i in chosen if wanted and not options.keep_text}
     kinds |= {names[table.column(name, "types")]: kind for name, kind in options.kinds().items()}
     typed, vectors = columns.read(chosen, kinds, options.keep_text)
@@ -240,12 +266,15 @@ def node_table(
         skipped_columns=tuple(not_numbers),
         notes=(*notes, *(f"{table.name}: {note}" for note in table.all_notes())),
     )
-    return Dataset(
+    data = Dataset(
         without_edges(ids, report),
         x,
         list(vectors),
-        table=others | typed if options.keep_text else {},
+        table=others | typed if options.keep_text or options.coordinates else {},
         targets=targets,
         parts=parts,
+        reading=options.remembered(),
         task=options.task,
     )
+    data = data if time is None else with_time_column(data, names[time])
+    return data if group is None else with_group_column(data, names[group])
