@@ -117,12 +117,18 @@ def plot_leaderboard(entries: Sequence[Mapping[str, Any]], metric: str, blend_sc
     axes, scores = figure.add_subplot(), [blend_score, *(entry["validation_score"] for entry in entries)]
     colours = [ORANGE, *(BLUE if entry["hops"] else GREY for entry in entries)]
     shares = ["", *(f"  ({entry['weight']:.0%} of the blend)" if entry["weight"] else "" for entry in entries)]
-    bars = axes.barh(["the blend", *(entry["name"] for entry in entries)], scores, color=colours, height=0.65)
+    bars = axes.barh(
+        ["the blend", *(entry["name"] + " (cut short)" * entry["was_cut"] for entry in entries)],
+        scores,
+        color=colours,
+        height=0.65,
+    )
     for bar, score, share in zip(bars, scores, shares, strict=True):
         axes.annotate(f" {score:.3f}{share}", (max(score, 0), bar.get_center()[1]), va="center", fontsize=9)
     axes.invert_yaxis()
     axes.set_xlim(right=1.45 * max(*scores, 0.01))
-    axes.set_xticks([tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= min(1, axes.get_xlim()[1])])
+    highest = min(max(1, *scores), axes.get_xlim()[1])
+    axes.set_xticks([tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= highest])
     axes.set_title(f"Validation {metric}; grey uses no graph", loc="left", fontsize=10.5)
     axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -13,7 +13,7 @@ from hoplens.cli.diagnose import diagnose
 from hoplens.cli.explore import explore
 from hoplens.cli.features import features
 from hoplens.cli.info import info
-from hoplens.cli.predict import predict
+from hoplens.cli.predict import evaluate, predict
 from hoplens.cli.propagate import propagate
 from hoplens.cli.terminal import note
 from hoplens.cli.train import train
@@ -26,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (propagate, info, diagnose, features, explore, train, predict, convert):
+for command in (propagate, info, diagnose, features, explore, train, predict, evaluate, convert):
     app.command()(command)
 
 

@@ -31,6 +31,10 @@ Predictions = Annotated[
 ]
 Device = Annotated[str, Option(metavar="NAME", help="Where networks run: cpu, cuda or cuda:N.")]
 PlotFile = Annotated[str | None, Option(metavar="FILE", help="Draw the result: .png, .svg or .pdf.")]
+ModelFile = Annotated[str, Option(metavar="FILE", help="The file that `hoplens train --model` wrote.")]
+Interval = Annotated[
+    float | None, Option(metavar="SHARE", help="Give each number a range that holds this share of the labels.")
+]
 Seed = Annotated[int, Option(metavar="N", help="Seeds everything that is random.")]
 
 
@@ -60,7 +64,7 @@ class InputFlags:
     knn: Annotated[int | None, text_option("K", "Join each point to its K nearest. [default: 15]")] = None
     radius: Annotated[float | None, text_option("R", "Join the points within this distance instead.")] = None
     coordinates: Annotated[
-        str | None, text_option("A,B", "The points' coordinates. [default: every numeric column]")
+        str | None, text_option("A,B", "Join the rows of --nodes, or the points, by these columns.")
     ] = None
     metric: Annotated[str | None, text_option("NAME", "euclidean, cosine or haversine (degrees, and km).")] = None
     source: Annotated[str | None, text_option("COLUMN", "The edge list's column of senders.")] = None
@@ -78,6 +82,12 @@ class InputFlags:
     split: Annotated[str | None, text_option("COLUMN", "The column that says train, val or test. [default: split]")] = (
         None
     )
+    time: Annotated[
+        str | None, text_option("COLUMN", "The nodes' dates: test on the latest, and use no later label.")
+    ] = None
+    group: Annotated[
+        str | None, text_option("COLUMN", "Keep each of this column's groups on one side of the split.")
+    ] = None
     unlabelled: Annotated[str | None, text_option("A,B", "The labels that mean 'no label', such as -1.")] = None
     types: Annotated[str | None, text_option("A=TYPE", "Overrule columns' types, such as zip=category.")] = None
     encoding: Annotated[str, Option(metavar="NAME", help="The encoding of text files.")] = "utf-8"
@@ -110,7 +120,7 @@ class InputFlags:
                 flag = "EDGES" if clashing[0] == "edges" else f"--{clashing[0].replace('_', '-')}"
                 raise InputError(f"--example is a whole input, so it cannot go with {flag}")
             return example_dataset(self.example)
-        if self.edges is None:
+        if self.edges is None and self.nodes is None:
             raise InputError("give an edge list, or try --example six-nodes")
         dataset = (read or read_dataset)(self.edges, nodes=self.nodes, features=self.features, **self.options() | more)
         print_report(dataset.graph)

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
-from hoplens.cli.inputs import Device, InputFlags, Json, PlotFile, Predictions, Seed, Task, text_option, with_inputs
+from hoplens.cli.inputs import (
+    Device,
+    InputFlags,
+    Interval,
+    Json,
+    PlotFile,
+    Predictions,
+    Seed,
+    Task,
+    text_option,
+    with_inputs,
+)
 from hoplens.cli.terminal import note, print_json, progress, save_plot, say
 from hoplens.errors import InputError, shown
 
@@ -36,8 +47,12 @@ def train(
     model: Annotated[str | None, text_option("FILE", "Write the model, as safetensors.")] = None,
     output: Predictions = None,
     plot: PlotFile = None,
+    score: Annotated[
+        str | None, text_option("NAME", "Choose on, and report: accuracy, balanced, auc, ap, r2 or mae.")
+    ] = None,
+    interval: Interval = None,
     time_limit: Annotated[float | None, text_option("SECONDS", "Then keep the best so far. [default: 120]")] = None,
-    refit: Annotated[bool, Option(help="Once all is chosen, learn from the validation labels too.")] = True,
+    refit: Annotated[bool, Option(help="Once all is chosen, learn from the held-out labels too.")] = True,
     layers: Annotated[str | None, text_option("2,4,8", "Train a GCN of this depth, or compare several.")] = None,
     preset: Annotated[str | None, text_option("NAME", "Train a GCN by the recipe of a paper: kipf or gcnii.")] = None,
     hidden: Annotated[int | None, text_option("N", "GCN: the width of the hidden layers. [default: 64]")] = None,
@@ -86,7 +101,7 @@ def train(
     if len(set(paths)) < len(paths):
         raise InputError("--model, --output and --plot must name different files")
     dataset = inputs.load(task=task)
-    common = {"seed": seed, "device": device, "task": task}
+    common = {"seed": seed, "device": device, "task": task, "score": score, "interval": interval}
     if is_gcn:
         result = _gcn(dataset, depths, settings | common)
     else:
@@ -134,7 +149,10 @@ def _blend(dataset: Dataset, options: dict[str, Any]) -> _Result:
 
     with progress("trying the candidates (Ctrl-C keeps the best so far)", 1) as advance:
         model = fit(dataset, progress=advance, **options)
-    more = {name: getattr(model, name) for name in ("leaderboard", "test_error", "guess_score", "was_cut")}
+    more = {
+        name: getattr(model, name)
+        for name in ("leaderboard", "test_error", "guess_score", "was_cut", "average_precision", "positive_share")
+    }
     of_a_gcn: dict[str, Any] = {"layers": None, "epochs": None, "energy": None, "rank": None, "runs": []}
     return _Result(model, model.plot, model.summary(), more | of_a_gcn)
 

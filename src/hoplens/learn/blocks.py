@@ -7,16 +7,20 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hoplens.data.dataset import Dataset
 from hoplens.data.matrix import Features, Matrix
 from hoplens.engine.aggregates import MEAN, aggregate_named
 from hoplens.engine.neighbours import aggregate_neighbours
 from hoplens.engine.rounds import Rounds
 from hoplens.engine.rule import Rule
-from hoplens.graph.graph import Graph
+from hoplens.graph.graph import Graph, with_entries
 from hoplens.graph.ids import hashed
+from hoplens.learn.reach import Neighbourhoods
 from hoplens.learn.split import Labels
 from hoplens.runtime.buffers import empty
+from hoplens.runtime.lazy import cached_property
 
 FOLDS = 10
 Source = Literal["own", "neighbours", "labels", "structure"]
@@ -37,6 +41,7 @@ class Block(NamedTuple):
     width: int | None = None  # only the first so many of the own columns
     folds: int = FOLDS  # for labels
     relation: str = "edges"
+    folds_all: bool = True  # False: a node with no label needs nothing hidden, and sees all the labels
 
     def names(self, own: Sequence[str], known: Labels | None) -> list[str]:
         if self.source == "own":
@@ -51,8 +56,12 @@ class Block(NamedTuple):
 class Builder:
     """Makes each block once, from a graph and the nodes' own columns."""
 
-    def __init__(self, graph: Graph, own: Matrix, seed: int, names: Sequence[str] | None = None) -> None:
-        self._graph, self._own, self._seed, self._names = graph, own, seed, names
+    def __init__(
+        self, data: Dataset, own: Matrix, seed: int, folds: NDArray[np.intp] | None, names: Sequence[str] | None = None
+    ) -> None:
+        """Nodes in one of the `folds` see none of each other's labels."""
+        self._graph, self._own, self._seed, self._folds, self._names = data.graph, own, seed, folds, names
+        self._times = data.times
         self._made: dict[Block, Matrix] = {}
         self._of_labels: tuple[Labels | None, dict[Block, Matrix]] = None, {}
 
@@ -73,6 +82,14 @@ class Builder:
             for hop, shares in enumerate(self._label_shares(known, furthest), 1):
                 self._of_labels[1][furthest._replace(hop=hop)] = shares
         return [self._matrix(block) for block in blocks]
+
+    @cached_property
+    def label_graph(self) -> Graph:
+        """The edges along which a label may pass: where nodes have times, only to a later one."""
+        if self._times is None:
+            return self._graph
+        times, csr = np.nan_to_num(self._times, nan=np.inf), self._graph.csr
+        return with_entries(self._graph, times[csr.senders] < times[csr.receivers()])
 
     @staticmethod
     def _whole(block: Block) -> Block:
@@ -111,9 +128,10 @@ class Builder:
         """The label columns of each hop up to that of the block.
 
         A walk of two steps can return. So the nodes are dealt into folds, by their ids and the seed alone, and beyond
-        the first hop a node's row is computed with the labels of its whole fold hidden.
+        the first hop a node's row is computed with the labels of its whole fold hidden. A walk back in time cannot
+        return.
         """
-        graph, labelled, width, hops = self._graph, known.matrix(), known.width, block.hop
+        graph, labelled, width, hops = self.label_graph, known.matrix(), known.width, block.hop
         start = np.zeros((graph.num_nodes, width + 1), labelled.dtype)  # the last column counts the labelled nodes
         start[known.rows, :width] = labelled
         start[known.rows, width] = 1
@@ -126,14 +144,31 @@ class Builder:
             with np.errstate(invalid="ignore"):
                 return reached[:, :width] / reached[:, width:]
 
-        out[0] = shares(next(walks(1)))
-        dealt = hashed(graph.ids, self._seed) % np.uint64(block.folds)
-        for fold in range(block.folds if hops > 1 else 0):
+        for hop, reached in enumerate(walks(hops)):
+            out[hop] = shares(reached)
+        if self._folds is not None:
+            dealt, first = self._folds.copy(), 0
+        elif self._times is None and hops > 1:
+            dealt, first = (hashed(graph.ids, self._seed) % np.uint64(block.folds)).astype(np.intp), 1
+        else:
+            return out
+        if not block.folds_all:
+            dealt[start[:, width] == 0] = -1
+        for fold in range(dealt.max() + 1):
             rows = np.flatnonzero(dealt == fold)
             hidden = start[rows]
             start[rows] = 0
             for hop, reached in enumerate(walks(hops)):
-                if hop:
+                if hop >= first:
                     out[hop, rows] = shares(reached[rows])
             start[rows] = hidden
         return out
+
+
+def neighbourhoods(graph: Graph) -> Neighbourhoods:
+    def step(x: Matrix) -> Matrix:
+        aggregate_neighbours(Features(graph, x), [MEAN], [out := np.empty_like(x)])
+        out[graph.degrees == 0] = 0
+        return out
+
+    return Neighbourhoods(step, graph.degrees)

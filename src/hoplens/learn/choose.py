@@ -169,7 +169,7 @@ def can_cross_validate(rule: Rule, rounds: int) -> bool:
 def _by_labels(data: Dataset, rule: Rule, rounds: int, seed: int, progress: Progress | None) -> Choice:
     problem, split = posed(data, seed)
     view, metric, verdict, notes = problem.view, problem.metric, judge(problem), tuple(split.notes)
-    if not view.schema.width:
+    if not view.schema.width or metric.why_undefined(split.validation):
         return Choice(None, np.full(rounds + 1, np.nan), metric.name, notes, verdict=verdict)
     steps = smoothed(view, rule, rounds, len(split.train.rows), progress)
     start = next(steps)
@@ -181,8 +181,8 @@ def _by_labels(data: Dataset, rule: Rule, rounds: int, seed: int, progress: Prog
     best = 0 if scores[0] >= top - error else int(np.argmax(scores >= top - error / 2))
     if scores[best] < top:
         notes += (f"round {scores.argmax()} scored {top:.3f} on validation, which is too close to tell apart",)
-    if not len(split.test.rows):
-        return Choice(best, scores, metric.name, (*notes, "there are no labelled test nodes"), verdict=verdict)
+    if reason := metric.why_undefined(split.test):
+        return Choice(best, scores, metric.name, (*notes, f"the test nodes give no score: {reason}"), verdict=verdict)
     return Choice(
         rounds=best,
         scores=scores,

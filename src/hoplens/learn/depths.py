@@ -67,7 +67,7 @@ class Depths:
         lines += ["", "Energy and rank are those of the last hidden layer: the lower, the smoother."]
         if len(self.runs) > 1:
             lines.append(f"The best on validation has {counted(best.settings.layers, 'layer')}.")
-        if best.validation_score < (best.no_graph_validation_score or 0):
+        if best.scoring.merit(best.validation_score) < best.scoring.merit(best.no_graph_validation_score or 0):
             lines.append("On validation it loses to using no graph. With no network flag, train tries other models.")
         return lines
 
@@ -117,4 +117,7 @@ def compare_depths(
     runs: list[dict[str, Any]] = [{}] if layers is None else [{"layers": depth} for depth in sorted(set(layers))]
     data = as_dataset(graph, x, labels, split, options.pop("task", None), options.pop("columns", None))
     models = [fit(data, **options, **run) for run in runs]
-    return Depths(max(models, key=lambda model: model.validation_score), [_run(model, data) for model in models])
+    return Depths(
+        max(models, key=lambda model: model.scoring.merit(model.validation_score)),
+        [_run(model, data) for model in models],
+    )

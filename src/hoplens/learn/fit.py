@@ -12,16 +12,23 @@ from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset, target_of
 from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
+from hoplens.data.matrix import Matrix
+from hoplens.data.splits import NO_PART, TEST, TRAIN
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
+from hoplens.learn.blend import Blend, blends_by_reach, mixed
 from hoplens.learn.candidates.table import candidates_for
-from hoplens.learn.model import Entry, Member, Model
-from hoplens.learn.problem import Deadline, Problem, posed
-from hoplens.learn.scores import guess_score, standard_error
-from hoplens.learn.split import Split
+from hoplens.learn.candidates.trees import TREE_COMPONENTS, Trees
+from hoplens.learn.model import Entry, Model, check_interval
+from hoplens.learn.problem import Deadline, Problem, Scale, posed
+from hoplens.learn.profile import Profile
+from hoplens.learn.scores import SCORES, Score, guess_score, standard_error
+from hoplens.learn.split import Labels, Split
+from hoplens.learn.stored import Member
 from hoplens.learn.trials import Trials
 
 _SMALL_VALIDATION = 100
+_SKEWED = 1.0
 
 
 def fit(
@@ -33,6 +40,8 @@ def fit(
     seed: int = 0,
     time_limit: float | None = 120,
     *,
+    score: Score | None = None,
+    interval: float | None = None,
     refit: bool = True,
     columns: Sequence[str] | None = None,
     device: Any = "cpu",
@@ -40,7 +49,7 @@ def fit(
 ) -> Model:
     """Try a fixed set of models, from none of the graph to deep networks, and blend those that validation supports.
 
-    It learns from the training labels, chooses on the validation labels, and reads the test labels only to report.
+    It learns from the training labels, chooses on the validation labels, and is scored on the test labels.
     Ctrl-C keeps the best so far.
 
     >>> import hoplens as hl
@@ -55,11 +64,14 @@ def fit(
         labels: classes or numbers, with None or NaN for an unlabelled node: the name of a column of x, a vector that
             follows its rows, or a dict or pandas Series by id. A column that has the name of the labels is no feature.
         split: "train", "val", "test" or nothing for each node, in the same forms; or a dict from those three words
-            to masks or lists of ids. The default is a seeded 60/20/20 split within each class.
+            to masks or lists of ids. By default the held-out nodes stand to the labels as the unlabelled ones do.
         task: "classes" or "numbers". By default, fractions or very many distinct integers are numbers.
         seed: the same seed gives the same model on the same machine, unless the time limit cut it short.
         time_limit: in seconds; None for no limit.
-        refit: once all is chosen, learn from the validation labels too. False matches published results' method.
+        score: what is chosen on and reported; by default the one that suits the labels.
+        interval: for numbers, give its `prediction` a range that holds this share of the labels, such as 0.9.
+        refit: once all is chosen, learn from the validation labels too; and once it is scored, from the test labels,
+            unless the split is yours. False matches published results' method.
         columns: names for the columns of an array, by which `predict` will match them.
         device: where the networks are trained.
         progress: called with each share of the work that is done.
@@ -74,71 +86,140 @@ def fit(
 
         checked_device(device)
     clock = Deadline() if time_limit is None else Deadline(0.95 * float(time_limit))
-    problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, device)
+    problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, device, score)
+    check_interval(interval, problem.train.classes)
     if (count := len(parts.validation.rows)) < _SMALL_VALIDATION:
         parts.notes.append(f"with only {count} validation nodes, the order of the leaderboard is largely chance")
+    problem = _on_the_better_scale(problem, parts, clock)
     trials = Trials(problem, clock, progress)
     trials.try_all(candidates_for(problem))
-    return model_of(trials, problem, parts, trials.blend(), trials.blend(with_labels=False), refit)
+    try:
+        return _blended(trials, problem, parts, refit, interval)
+    except KeyboardInterrupt:  # little is left to do, and all would be lost
+        trials.is_interrupted = True
+        return _blended(trials, problem, parts, refit, interval)
+
+
+def _on_the_better_scale(problem: Problem, split: Split, clock: Deadline) -> Problem:
+    """A positive, skewed label is tried on a log scale too, with quick trees. It stays there unless that is worse."""
+    values, view = split.train.targets, problem.view
+    if split.train.classes or min(values.min(), split.validation.targets.min()) <= 0:
+        return problem
+    if np.mean(problem.train.targets**3) < _SKEWED:
+        return problem
+    logged = Problem.of(view, split, Scale.of(split.train, is_log=True), problem.metric)
+    trees = Trees(view.blocks(1, TREE_COMPONENTS, labels=problem.train), 150, 0.05, 20_000)
+    plain, found = (
+        trees.outputs(trees.fit(each, Deadline(clock.seconds_left / 10)), view, each.train, each.validation.rows)
+        for each in (problem, logged)
+    )
+    if problem.metric.sign > 0:
+        lift = float(np.var(found - logged.validation.matrix())) * logged.scale.spread**2 / 2
+        logged = logged._replace(scale=logged.scale._replace(lift=lift))
+    error = standard_error(problem.influence(plain) - logged.influence(found), unit=0)
+    if problem.metric.merit(problem.score(plain)) > problem.metric.merit(logged.score(found)) + error:
+        return problem
+    split.notes.append(
+        "the labels are positive and skewed, and were learned on a log scale, which validates as well or better"
+    )
+    return logged
+
+
+def _blended(trials: Trials, problem: Problem, split: Split, refit: bool, interval: float | None) -> Model:
+    if trials.blends is None:
+        trials.blends = blends_by_reach(problem, trials.outputs(), trials.outputs(False), trials.outputs_given)
+    return model_of(trials, problem, split, *trials.blends, refit, interval)
 
 
 def model_of(
     trials: Trials,
     problem: Problem,
     split: Split,
-    weights: dict[str, float],
-    without_labels: dict[str, float],
+    bounds: list[float],
+    blends: list[Blend],
     refit: bool,
+    interval: float | None,
 ) -> Model:
     """The model that blends some of the trials, with its predictions and its scores."""
-    view, no_graph = problem.view, trials.best_without_graph()
-    known, names = problem.train, [*weights, no_graph, *without_labels]
+    view, metric, no_graph, held = problem.view, problem.metric, trials.best_without_graph(), trials.outputs()
+    names = list(dict.fromkeys(name for blend in reversed(blends) for name in blend.weights))
+    levels = np.searchsorted(bounds, view.reach(problem.train)[problem.validation.rows]) if bounds else 0
+    by_level = [mixed(blend.weights, held) for blend in blends]
+    known = problem.train
     if refit:
         known = problem.scale.scaled(split.train.joined(split.validation))
-        trials.refit(names, known)
+        trials.refit([*names, no_graph], known)
 
-    def validated(blend: dict[str, float]) -> float:
-        return problem.score(np.sum([weight * trials.done[name].outputs for name, weight in blend.items()], axis=0))
+    def members() -> dict[str, Member]:
+        return {name: Member(trials.done[name].candidate.learner, trials.done[name].learned) for name in names}
 
     leaderboard = [
         Entry(
             name=name,
             hops=trial.candidate.hops,
-            validation_score=validated({name: 1}),
+            validation_score=problem.score(trial.outputs),
             seconds=trial.seconds,
-            weight=weights.get(name, 0.0),
+            weight=blends[-1].weights.get(name, 0.0),
+            was_cut=trial.was_cut,
         )
         for name, trial in trials.done.items()
     ]
+    parts = split.parts(view.graph.num_nodes)
     model = Model(
-        leaderboard=sorted(leaderboard, key=lambda entry: -entry["validation_score"]),
-        metric=problem.metric.name,
-        validation_score=validated(weights),
-        validation_score_without_labels=validated(without_labels),
-        no_graph_validation_score=validated({no_graph: 1}),
+        leaderboard=sorted(leaderboard, key=lambda entry: -metric.merit(entry["validation_score"])),
+        scoring=metric,
+        validation_score=problem.score(np.choose(np.reshape(levels, (-1, 1)), by_level)),
+        validation_score_without_labels=problem.score(by_level[0]),
+        no_graph_validation_score=problem.score(held[no_graph]),
         classes=known.classes,
         label=target_of(view.data).name,
-        was_cut=trials.was_cut,
-        notes=[*split.notes, *trials.notes()],
+        notes=list(split.notes),
         directed=view.graph.directed,
         weighted=view.graph.weighted,
+        reading=view.data.reading,
         refitted=refit,
         seed=view.seed,
         device=view.device,
         schema=view.schema,
         encoding=view.given_encoding,
         scale=problem.scale,
-        members={name: Member(trials.done[name].candidate.learner, trials.done[name].learned) for name in names},
-        weights=weights,
-        weights_without_labels=without_labels,
+        profile=Profile.of(view, parts),
+        members=members(),
+        bounds=bounds,
+        blends=blends,
     )
-    # The only step that reads the test labels.
-    outputs, test = model.blended(weights, view, known, np.arange(view.graph.num_nodes)), split.test
-    model.prediction = model.prediction_of(view.data, outputs, known)
-    if len(test.rows):
-        outputs, metric = outputs[test.rows], problem.metric
-        model.test_score = metric.score(outputs, test)
-        model.test_error = standard_error(metric.influence(outputs, test))
-        model.no_graph_score = metric.score(model.blended({no_graph: 1}, view, None, test.rows), test)
-        model.guess_score = guess_score(metric, split.train, test)
+    outputs, levels = model.blended(view, known, np.arange(view.graph.num_nodes))
+    alone = trials.done[no_graph]
+    _score(model, split, outputs, alone.candidate.learner.outputs(alone.learned, view, None, split.test.rows))
+    is_wanted = parts == NO_PART
+    if refit and view.data.parts is None and is_wanted.any() and not trials.is_interrupted:
+        everything = problem.scale.scaled(split.train.joined(split.validation).joined(_learnable(split.test)))
+        trials.refit(names, everything)
+        model.members, model.profile = (
+            members(),
+            Profile.of(view, np.where(parts == TEST, TRAIN, parts).astype(np.int8)),
+        )
+        outputs[is_wanted], levels[is_wanted] = model.blended(view, everything, np.flatnonzero(is_wanted))
+        model.notes.append("once it was scored, the model learned from the test labels too, for the nodes to predict")
+    model.was_cut, model.notes = trials.was_cut, model.notes + trials.notes()
+    model.prediction = model.prediction_of(view.data, outputs, levels, known, parts, interval)
     return model
+
+
+def _learnable(labels: Labels) -> Labels:
+    return labels if labels.classes is None else labels.take(labels.targets < labels.width)
+
+
+def _score(model: Model, split: Split, outputs: Matrix, without_graph: Matrix) -> None:
+    metric, test = model.scoring, split.test
+    if reason := metric.why_undefined(test):
+        model.notes += [f"the test nodes give no score: {reason}"] * bool(len(test.rows))
+        return
+    outputs = model.scale.restored(outputs[test.rows])
+    model.test_score, model.test_error = metric.score(outputs, test), metric.error(outputs, test, split.clusters)
+    model.no_graph_score = metric.score(model.scale.restored(without_graph), test)
+    model.guess_score = guess_score(metric, split.train, test)
+    model.test_nodes = len(test.rows)
+    if metric.name == "ROC AUC":
+        model.average_precision = SCORES["ap"]._replace(positive=metric.positive).score(outputs, test)
+        model.positive_share = float(np.mean(test.targets == metric.positive))

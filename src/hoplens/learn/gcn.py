@@ -11,11 +11,13 @@ from hoplens.data.dataset import Dataset
 from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
 from hoplens.errors import InputError
+from hoplens.learn.blend import calibrated_blend
 from hoplens.learn.candidates.network import GivenGCN, are_mostly_zero
 from hoplens.learn.candidates.table import Candidate
 from hoplens.learn.fit import model_of
-from hoplens.learn.model import Model
+from hoplens.learn.model import Model, check_interval
 from hoplens.learn.problem import Deadline, posed
+from hoplens.learn.scores import Score
 from hoplens.learn.settings import SettingsKeywords, checked_settings
 from hoplens.learn.training import OnEpoch, checked_device
 from hoplens.learn.trials import Trials
@@ -33,6 +35,8 @@ def fit(
     seed: int = 0,
     device: Any = "cpu",
     task: Task | None = None,
+    score: Score | None = None,
+    interval: float | None = None,
     columns: Sequence[str] | None = None,
     progress: Callable[[float], None] | None = None,
     on_epoch: OnEpoch | None = None,
@@ -55,6 +59,8 @@ def fit(
         seed: the same seed gives the same run on the same machine. torch's own generator is left as it was.
         device: where to train.
         task: "classes" or "numbers"; by default as the labels show.
+        score: what is reported, and picks among depths, as for `hoplens.fit`.
+        interval: for numbers, the share of the labels that its prediction's ranges are to hold.
         columns: names for the columns of an array, by which `predict` will match them.
         progress: called after each epoch with its share of the most that there can be.
         on_epoch: called with the epoch, its training loss and the network. It may return True to stop.
@@ -64,7 +70,8 @@ def fit(
         The model, with its scores and those of the same training with no graph.
     """
     chosen = checked_settings(preset, settings)
-    problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, checked_device(device))
+    problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, checked_device(device), score)
+    check_interval(interval, problem.train.classes)
     values = problem.view.schema.matrix(problem.view.data)
     if not values.shape[1]:
         raise InputError(
@@ -86,4 +93,5 @@ def fit(
     if chosen.layers:
         alone = GivenGCN("gcn", replace(chosen, layers=0, drop_edge=0.0))
         trials.try_one(Candidate("no graph: network", alone, 0), Deadline())
-    return model_of(trials, problem, parts, {"GCN": 1.0}, {"GCN": 1.0}, refit=False)
+    blend = calibrated_blend(problem, {"GCN": 1.0}, trials.done["GCN"].outputs, problem.validation.matrix())
+    return model_of(trials, problem, parts, [], [blend], False, interval)

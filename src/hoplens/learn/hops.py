@@ -21,7 +21,7 @@ from hoplens.errors import InputError, whole_number
 from hoplens.io.held import arrow_table
 from hoplens.learn.blocks import Block, Builder
 from hoplens.learn.leaks import check_leaks
-from hoplens.learn.split import Labels, training_labels
+from hoplens.learn.split import Labels, group_folds, training_labels
 from hoplens.names import distinct_names
 from hoplens.runtime.buffers import copy_rows, empty
 from hoplens.runtime.resources import require_memory
@@ -75,7 +75,7 @@ def hop_table(data: Dataset, blocks: Sequence[Block], known: Labels | None = Non
         own = own if schema.categories or is_sparse(numbers) else numbers
     if not any(block.source == "neighbours" for block in blocks):
         refuse_infinite(Features(graph, own, names=own_names))
-    made = Builder(graph, own, whole_number(seed, "seed"), own_names).build(blocks, known, outs)
+    made = Builder(data, own, whole_number(seed, "seed"), group_folds(data, seed), own_names).build(blocks, known, outs)
     for block, matrix in zip(blocks, made, strict=True):
         if block.source not in ("own", "neighbours"):
             outs[block][:] = matrix

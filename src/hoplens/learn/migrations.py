@@ -32,16 +32,29 @@ def migrated(version: int, old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
     if version > 2:
         return old, arrays
     names, count, categories = old["schema"]
-    columns: list[Json] = [{"name": name, "type": "number", "decimal": None, "categories": []} for name in names or ()]
-    columns += [{"name": n, "type": "category", "decimal": None, "categories": v} for n, v in categories.items()]
+    columns: list[Json] = [{"name": name, "type": "number", "style": None, "categories": []} for name in names or ()]
+    columns += [{"name": n, "type": "category", "style": None, "categories": v} for n, v in categories.items()]
     unknown = dict.fromkeys(["label", "validation_score_without_labels", "no_graph_validation_score"])
-    unknown |= dict.fromkeys(["test_error", "no_graph_score", "guess_score"])
+    unknown |= dict.fromkeys(["test_error", "test_nodes", "average_precision", "positive_share"])
+    unknown |= dict.fromkeys(["no_graph_score", "guess_score"])
     new, arrays = _gcn(old, arrays) if old["kind"] == "gcn" else _blend(old, arrays)
-    return {**unknown, **old, "numbers": {"names": names, "count": count}, "columns": columns, **new}, arrays
+    old = {**unknown, **old, **new}
+    mean, spread, class_weights = old["scale"]
+    blends = [{"weights": old[key], "power": 1.0, "errors": None} for key in ("weights_without_labels", "weights")]
+    return old | {
+        "numbers": {"names": names, "count": count},
+        "columns": columns,
+        "reading": {},
+        "leaderboard": [entry | {"was_cut": False} for entry in old["leaderboard"]],
+        "metric": {"name": old["metric"], "positive": 1, "class_weights": None},
+        "scale": {"mean": mean, "spread": spread, "log_limit": None, "lift": 0.0},
+        "blends": [blend | {"factors": class_weights} for blend in blends],
+        "reach_bounds": [-1.0],  # any known label gave every node the blend with labels
+    }, arrays
 
 
 def _gcn(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
-    zeros, (mean, spread) = np.zeros(len(arrays["shift"])), old["label_scaling"]
+    zeros = np.zeros(len(arrays["shift"]))
     scaler = {
         "median": zeros,
         "knee": zeros,
@@ -67,7 +80,7 @@ def _gcn(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
         "was_cut": False,
         "refitted": False,
         "seed": 0,
-        "scale": {"mean": mean, "spread": spread, "class_weights": None},
+        "scale": [*old["label_scaling"], None],
     }, prefixed("GCN", learned)
 
 
@@ -77,8 +90,7 @@ def _blend(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
     )
     plain += sum(map(len, old["schema"][2].values()))
     members = [{"name": name, **_member(each, plain)} for name, each in old["members"].items()]
-    scale = dict(zip(("mean", "spread", "class_weights"), old["scale"], strict=True))
-    return {"members": members, "scale": scale}, {**arrays, "encoding.limit": np.array(12.0)}
+    return {"members": members}, {**arrays, "encoding.limit": np.array(12.0)}
 
 
 def _member(old: Json, plain: int) -> Json:
@@ -91,8 +103,10 @@ def _member(old: Json, plain: int) -> Json:
         return {**old, "kind": kind}
     (hops, values, labels, degree), width = old["columns"], plain + old.get("components", 48)
 
+    folds = {"folds": 10, "folds_all": True}
+
     def block(source: str, hop: int = 0, aggregate: str = "mean", width: int | None = None) -> Json:
-        return {"source": source, "relation": "edges", "aggregate": aggregate, "hop": hop, "width": width, "folds": 10}
+        return {"source": source, "relation": "edges", "aggregate": aggregate, "hop": hop, "width": width} | folds
 
     blocks = [block("own", width=width), *(block("neighbours", hop + 1, width=width) for hop in range(hops * values))]
     if kind == "trees" and hops and values and 0 < plain <= 96:

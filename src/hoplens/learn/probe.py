@@ -12,7 +12,7 @@ from hoplens.data.matrix import Features, Matrix, as_array, is_sparse
 from hoplens.engine.rounds import Progress, Rounds
 from hoplens.engine.rule import Rule
 from hoplens.learn.ridge import ridge
-from hoplens.learn.scores import Metric, class_weights, standard_error
+from hoplens.learn.scores import Metric
 from hoplens.learn.split import Split
 from hoplens.learn.view import View
 
@@ -52,13 +52,12 @@ class Probe:
     """Fits the same labels to one set of features after another."""
 
     def __init__(self, split: Split, metric: Metric, start: Matrix, keeps_scale: bool) -> None:
-        self._split, self._metric = split, metric
+        self._split, self._metric = split, metric._replace(class_weights=None)  # the fit has the weights
         spread = np.nan_to_num(np.fmax.reduce(start) - np.fmin.reduce(start))
         if keeps_scale:  # components, of which the first are meant to count most
             spread[:] = spread.max()
         self._scale = 1 / np.where(spread > 0, spread, 1)  # so that units do not matter
-        weights = class_weights(metric, split.train)
-        self._weights = None if weights is None else weights[split.train.targets]
+        self._weights = None if metric.class_weights is None else np.array(metric.class_weights)[split.train.targets]
 
     def _scale_of(self, x: Matrix) -> Matrix:
         """Under 'sum' the squares would overflow."""
@@ -66,10 +65,10 @@ class Probe:
 
     def scores(self, h: Matrix) -> tuple[float, float, float]:
         """With the penalty that validates best: the validation score, its standard error, and the test score."""
-        (train, validation, test, _), metric = self._split, self._metric
+        (train, validation, test, *_), metric = self._split, self._metric
         fitted = ridge(h.take(train.rows, axis=0), train.matrix(), self._scale_of, self._weights)
         outputs = fitted.scores(h.take(validation.rows, axis=0))
         scores = [metric.score(each, validation) for each in outputs]
         best = int(np.argmax(scores))
-        error = standard_error(metric.influence(outputs[best], validation))
+        error = metric.error(outputs[best], validation, None)
         return scores[best], error, metric.score(fitted.scores(h.take(test.rows, axis=0))[best], test)

@@ -6,12 +6,14 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hoplens.data.dataset import Dataset, by_id
 from hoplens.data.matrix import Matrix
 from hoplens.data.schema import Schema
+from hoplens.learn.blocks import neighbourhoods
 from hoplens.learn.leaks import check_leaks
-from hoplens.learn.scores import Metric, class_weights, metric_for
+from hoplens.learn.scores import Metric, metric_for
 from hoplens.learn.split import Labels, Split, split_of
 from hoplens.learn.view import View
 
@@ -19,27 +21,29 @@ _MOST_VALIDATION = 30_000
 
 
 class Scale(NamedTuple):
-    """Between the user's labels and the candidates' own: standardised numbers, or the classes' probabilities."""
+    """Between the user's numbers and the candidates' own, which are standardised. Probabilities pass unchanged."""
 
     mean: float = 0.0
     spread: float = 1.0
-    class_weights: list[float] | None = None  # where each class has the same say, however rare
+    log_limit: float | None = None  # on a log scale: the highest logarithm that is predicted
+    lift: float = 0.0  # on a log scale: from the mean of the logarithms to the logarithm of the mean
 
     @staticmethod
-    def of(train: Labels, metric: Metric) -> Scale:
-        if train.classes is None:
-            return Scale(float(train.targets.mean()), float(train.targets.std()) or 1.0)
-        weights = class_weights(metric, train)
-        return Scale(class_weights=None if weights is None else weights.tolist())
+    def of(train: Labels, is_log: bool = False) -> Scale:
+        if train.classes is not None:
+            return Scale()
+        values = np.log(train.targets) if is_log else train.targets
+        return Scale(float(values.mean()), float(values.std()) or 1.0, float(values.max() + 1) if is_log else None)
 
     def scaled(self, labels: Labels) -> Labels:
+        if self.log_limit is not None:
+            labels = labels.take(labels.targets > 0)
+            labels = labels._replace(targets=np.log(labels.targets))
         return labels if labels.classes else labels._replace(targets=(labels.targets - self.mean) / self.spread)
 
-    def restored(self, outputs: Matrix) -> Matrix:
-        if self.class_weights is None:
-            return outputs.astype(np.float64) * self.spread + self.mean
-        weighed = outputs * np.array(self.class_weights)
-        return weighed / weighed.sum(axis=1, keepdims=True)
+    def restored(self, outputs: Matrix, is_lifted: bool = True) -> Matrix:
+        values = outputs.astype(np.float64) * self.spread + self.mean
+        return values if self.log_limit is None else np.exp(np.minimum(values + self.lift * is_lifted, self.log_limit))
 
 
 class Deadline:
@@ -64,19 +68,23 @@ class Problem(NamedTuple):
     validation: Labels
     scale: Scale
     metric: Metric
+    truth: Labels  # those of validation, in the user's units
+    clusters: NDArray[np.intp]
+
+    @staticmethod
+    def of(view: View, split: Split, scale: Scale, metric: Metric) -> Problem:
+        truth = split.validation.sampled(_MOST_VALIDATION)
+        return Problem(view, scale.scaled(split.train), scale.scaled(truth), scale, metric, truth, split.clusters)
 
     def squared_error(self, outputs: Matrix) -> float:
         return squared_error(outputs, self.validation)
 
     def score(self, outputs: Matrix) -> float:
-        """Of a candidate's outputs for the validation nodes. No score depends on the labels' units."""
-        return self.metric.score(self._weighed(outputs), self.validation)
+        """Of a candidate's outputs for the validation nodes."""
+        return self.metric.score(self.scale.restored(outputs), self.truth)
 
     def influence(self, outputs: Matrix) -> Matrix:
-        return self.metric.influence(self._weighed(outputs), self.validation)
-
-    def _weighed(self, outputs: Matrix) -> Matrix:
-        return outputs if self.train.classes is None else self.scale.restored(outputs)
+        return self.metric.influence(self.scale.restored(outputs), self.truth)
 
 
 def squared_error(outputs: Matrix, labels: Labels) -> float:
@@ -84,13 +92,11 @@ def squared_error(outputs: Matrix, labels: Labels) -> float:
     return float(np.square(outputs - labels.matrix()).sum(axis=1).mean())
 
 
-def posed(data: Dataset, seed: int, device: object = "cpu") -> tuple[Problem, Split]:
+def posed(data: Dataset, seed: int, device: object = "cpu", score: str | None = None) -> tuple[Problem, Split]:
     """The problem of a data set, and its split, with notes on both. Their rows follow the nodes in order of id."""
     data = by_id(data)
-    split, (schema, notes) = split_of(data, seed), Schema.of(data)
+    split, (schema, notes) = split_of(data, neighbourhoods(data.graph), seed), Schema.of(data)
     notes += check_leaks(data, split.train.joined(split.validation))
-    metric = metric_for(split.train)
-    scale = Scale.of(split.train, metric)
-    train, validation = scale.scaled(split.train), scale.scaled(split.validation).sampled(_MOST_VALIDATION)
-    problem = Problem(View(data, schema, None, seed, device), train, validation, scale, metric)
+    view = View(data, schema, None, seed, device, split.folds)
+    problem = Problem.of(view, split, Scale.of(split.train), metric_for(split.train, score))
     return problem, split._replace(notes=split.notes + notes)

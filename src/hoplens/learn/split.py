@@ -12,9 +12,12 @@ from hoplens.data.dataset import Dataset, has_quantities, target_of
 from hoplens.data.labels import Target, odd_classes
 from hoplens.data.matrix import Matrix
 from hoplens.data.splits import NO_PART, TEST, TRAIN, VALIDATION, Parts
-from hoplens.errors import InputError, counted, examples, whole_number
+from hoplens.errors import InputError, counted, examples, shown, whole_number
+from hoplens.graph.ids import hashed
+from hoplens.learn.reach import BEYOND, Neighbourhoods, Regions, is_further, regions_like
 
 Rows = NDArray[np.intp]
+_GROUP_FOLDS = 10
 
 
 class Labels(NamedTuple):
@@ -51,7 +54,9 @@ class Labels(NamedTuple):
         """The classes' shares, none of them 0; or the mean."""
         if self.classes is None:
             return np.array([self.targets.mean()])
-        return (np.bincount(self.targets, minlength=self.width) + 0.1) / (len(self.rows) + 0.1 * self.width)
+        return (np.bincount(self.targets, minlength=self.width)[: self.width] + 0.1) / (
+            len(self.rows) + 0.1 * self.width
+        )
 
 
 class Split(NamedTuple):
@@ -59,6 +64,13 @@ class Split(NamedTuple):
     validation: Labels
     test: Labels
     notes: list[str]
+    folds: NDArray[np.intp] | None  # of each node, where whole regions or groups must be hidden from each other
+    clusters: NDArray[np.intp]  # of each node; errors may be alike within one
+
+    def parts(self, count: int) -> Parts:
+        parts = np.full(count, NO_PART, np.int8)
+        parts[self.train.rows], parts[self.validation.rows], parts[self.test.rows] = TRAIN, VALIDATION, TEST
+        return parts
 
 
 def _labels(target: Target, chosen: NDArray[np.bool_], classes: list[Any] | None) -> Labels:
@@ -73,43 +85,137 @@ def _labels(target: Target, chosen: NDArray[np.bool_], classes: list[Any] | None
     return Labels(rows, values, None)
 
 
-def _are_numbers(data: Dataset, shown: NDArray[np.bool_]) -> bool:
-    """The task, as the labels of the nodes that are `shown` tell it."""
+def _are_numbers(data: Dataset, seen: NDArray[np.bool_]) -> bool:
+    """The task, as the labels of the nodes that are `seen` tell it."""
     target = target_of(data)
-    if not (target.codes[shown] >= 0).any():
+    if not (target.codes[seen] >= 0).any():
         raise InputError("no node has a label" if not target.values else "too few labelled nodes: none is for training")
-    return has_quantities(data, shown)
+    return has_quantities(data, seen)
 
 
-def _classes(target: Target, shown: NDArray[np.bool_]) -> list[Any]:
-    return [target.values[i] for i in np.unique(target.codes[shown]) if i >= 0]
+def _classes(target: Target, seen: NDArray[np.bool_]) -> list[Any]:
+    return [target.values[i] for i in np.unique(target.codes[seen]) if i >= 0]
 
 
 def _parts_of(data: Dataset) -> Parts:
     return np.full(data.graph.num_nodes, NO_PART, np.int8) if data.parts is None else data.parts
 
 
-def _deal(rows: Rows, groups: NDArray[Any], pattern: list[int], parts: Parts, rng: np.random.Generator) -> None:
-    """Deal the rows of each group out to the parts of `pattern` in turn, in a random order."""
-    rows = rng.permutation(rows)
-    rows = rows[groups[rows].argsort(kind="stable")]
-    turn = np.arange(len(rows)) - groups[rows].searchsorted(groups[rows])
-    parts[rows] = np.array(pattern)[turn % len(pattern)]
+def _dealt(rows: Rows, strata: NDArray[Any], pattern: list[int], rng: np.random.Generator) -> NDArray[np.intp]:
+    """Deal the rows of each stratum out to the parts of `pattern` in turn, in a random order."""
+    order = rng.permutation(len(rows))
+    order = order[strata[rows[order]].argsort(kind="stable")]
+    turn = np.arange(len(rows)) - strata[rows[order]].searchsorted(strata[rows[order]])
+    return np.array(pattern)[turn % len(pattern)][order.argsort()]
 
 
-def split_of(data: Dataset, seed: int) -> Split:
-    """The user's split, or else a seeded 60/20/20 one within each class. Test labels decide nothing."""
-    target, parts = target_of(data), _parts_of(data).copy()
-    labelled, are_numbers, notes = target.codes >= 0, _are_numbers(data, parts != TEST), list(data.notes)
+def _cut(ranks: NDArray[Any], parts: list[int]) -> NDArray[np.intp]:
+    """Give equal shares of the nodes to `parts`, from the lowest rank on. Nodes of equal rank stay together."""
+    _, places, counts = np.unique(ranks, return_inverse=True, return_counts=True)
+    found = np.array(parts)[((np.cumsum(counts) - counts / 2) / len(ranks) * len(parts)).astype(int)]
+    distinct = list(dict.fromkeys(parts))
+    if len(set(found.tolist())) < len(distinct) and parts[0] == TRAIN:  # a few large ties
+        last = distinct[1 : len(found)]
+        found = np.array([TRAIN] * (len(found) - len(last)) + last)
+    return found[places]
+
+
+def _ranks(data: Dataset, rows: Rows, rng: np.random.Generator) -> NDArray[Any]:
+    """By time; with groups, those of a group are equal, and follow its latest time or else chance."""
+    if data.times is not None and np.isnan(data.times[rows]).any():
+        node = data.graph.ids[rows[np.isnan(data.times[rows])][0]]
+        raise InputError(f"node {shown(node)} has a label but no time. Give it one, or take its label away")
+    if data.groups is None:
+        assert data.times is not None
+        return data.times[rows]
+    groups = np.unique(own_groups(data)[rows], return_inverse=True)[1]
+    ranks = rng.random(groups.max() + 1)
+    if data.times is not None:
+        ranks[:] = -np.inf
+        np.maximum.at(ranks, groups, data.times[rows])
+    return ranks[groups]
+
+
+def own_groups(data: Dataset) -> NDArray[np.intp]:
+    """A node with no group is one of its own."""
+    assert data.groups is not None
+    return np.where(data.groups < 0, data.groups.max() + 1 + np.arange(len(data.groups)), data.groups)
+
+
+def group_folds(data: Dataset, seed: int) -> NDArray[np.intp] | None:
+    """Folds that keep each group together."""
+    return None if data.groups is None else (hashed(own_groups(data), seed) % np.uint64(_GROUP_FOLDS)).astype(np.intp)
+
+
+def _held_out(
+    data: Dataset, rows: Rows, strata: NDArray[Any], regions: Regions | None, with_test: bool, seed: int
+) -> tuple[NDArray[np.intp], str]:
+    """A part for each of some labelled rows, and in words how they were chosen."""
+    rng, last = np.random.default_rng(seed), [VALIDATION, TEST] if with_test else [VALIDATION]
+    if data.times is not None or data.groups is not None:
+        how = [f"by {shown(data.reading['time'])}, the latest last"] if data.times is not None else []
+        how += [f"by whole groups of {shown(data.reading['group'])}"] if data.groups is not None else []
+        return _cut(_ranks(data, rows, rng), [TRAIN] * 3 + last), ", and ".join(how)
+    if regions is None:
+        return _dealt(rows, strata, [TRAIN, *last, TRAIN, TRAIN], rng), f"at random (seed {seed})"
+    # Smooth regions at the two ends of a field lie apart. Single nodes are ranked by how remote they are.
+    if regions.rounds:
+        found = _cut(regions.ranks[rows], [*last[:-1], TRAIN, TRAIN, TRAIN, last[-1]])
+    else:
+        found = _cut(regions.ranks[rows], [TRAIN] * 3 + [TEST] * len(last))
+        found[found == TEST] = _dealt(rows[found == TEST], strata, last, rng)
+    kind = "whole regions" if regions.rounds else "nodes"
+    return found, f"by {kind} that lie as far from the other labels as the nodes to predict do (seed {seed})"
+
+
+def _check_given(data: Dataset, parts: Parts, around: Neighbourhoods, is_wanted: NDArray[np.bool_]) -> list[str]:
+    """Notes on a user's split that is unlike the job."""
+    is_train, is_test = parts == TRAIN, parts == TEST
+    if data.groups is not None:
+        sides = np.unique(np.column_stack([own_groups(data), parts])[parts != NO_PART], axis=0)
+        if len(np.unique(sides[:, 0])) < len(sides):
+            raise InputError("the split puts a group on both of its sides; leave out the split, or `group=`")
+    if not is_test.any() or not is_train.any():
+        return []
+    if data.times is not None and data.times[is_test].min() < data.times[is_train].max():
+        return ["the split's test nodes are not all later than its training nodes, so the score may not hold later"]
+    known = (parts != NO_PART) & ~is_test
+    if is_wanted.any() and is_further(
+        around.remoteness(parts != NO_PART)[is_wanted], around.remoteness(known)[is_test]
+    ):
+        return [
+            "the split's test nodes lie nearer to labels than the nodes to predict do, so those may score lower. "
+            "Without a split, a like one is made"
+        ]
+    return []
+
+
+def split_of(data: Dataset, around: Neighbourhoods, seed: int) -> Split:
+    """The user's split; or else one of 60/20/20, whose held-out nodes stand to the labels as the unlabelled ones do.
+
+    Test labels decide nothing.
+    """
+    target, seed, notes = target_of(data), whole_number(seed, "seed"), list(data.notes)
+    labelled, are_numbers = target.codes >= 0, _are_numbers(data, _parts_of(data) != TEST)
     if are_numbers and data.task is None:
         notes.append('the labels were taken for numbers, not classes (`task="classes"` if they are)')
-    groups, rng = target.codes * (not are_numbers), np.random.default_rng(whole_number(seed, "seed"))
+    parts, strata = np.where(labelled, _parts_of(data), NO_PART).astype(np.int8), target.codes * (not are_numbers)
+    is_wanted, is_free = ~labelled, data.times is None and data.groups is None
     if data.parts is None:
-        _deal(np.flatnonzero(labelled), groups, [TRAIN, VALIDATION, TEST, TRAIN, TRAIN], parts, rng)
-        notes.append(f"no split was given, so the labelled nodes were split 60/20/20 at random (seed {seed})")
-    elif not (labelled & (parts == VALIDATION)).any():
-        _deal(np.flatnonzero(labelled & (parts == TRAIN)), groups, [TRAIN, VALIDATION, TRAIN, TRAIN], parts, rng)
-        notes.append("the split has no validation nodes, so a quarter of its training nodes serve")
+        regions = regions_like(around, labelled, is_wanted, 0.2, seed) if is_free else None
+        parts[labelled], how = _held_out(data, np.flatnonzero(labelled), strata, regions, True, seed)
+        notes.append(f"no split was given, so the labelled nodes were split 60/20/20 {how}")
+        if is_wanted.any():
+            far = np.count_nonzero(around.remoteness(labelled)[is_wanted] == BEYOND)
+            notes[-1] += f"; {far:,} of {counted(int(is_wanted.sum()), 'node')} to predict have no label within 3 hops"
+    else:
+        notes += _check_given(data, parts, around, is_wanted)
+        is_train = parts == TRAIN
+        regions = regions_like(around, is_train, parts > TRAIN, 0.25, seed) if is_free and is_train.any() else None
+        if len(np.unique(target.codes[parts == VALIDATION])) < 2 and is_train.any():
+            lack = "validation nodes of only one label" if (parts == VALIDATION).any() else "no validation nodes"
+            parts[is_train], how = _held_out(data, np.flatnonzero(is_train), strata, regions, False, seed)
+            notes.append(f"the split has {lack}, so a quarter of its training nodes serve, chosen {how}")
     classes = None if are_numbers else _classes(target, parts != TEST)
     if classes is not None:
         classes = classes if len(classes) > 1 else target.values
@@ -119,14 +225,16 @@ def split_of(data: Dataset, seed: int) -> Split:
     train, validation, test = (_labels(target, parts == part, classes) for part in (TRAIN, VALIDATION, TEST))
     if not len(train.rows) or not len(validation.rows):
         counts = f"{counted(len(train.rows), 'training node')} and {counted(len(validation.rows), 'validation node')}"
-        raise InputError(f"too few labelled nodes: there are {counts}")
-    return Split(train, validation, test, notes)
+        raise InputError(f"too few labelled nodes{'' if is_free else ', times or groups'}: there are {counts}")
+    folds = regions.folds() if regions and regions.rounds else group_folds(data, seed)
+    clusters = around.clusters(seed, regions.rounds if regions else 0) if data.groups is None else own_groups(data)
+    return Split(train, validation, test, notes, folds, clusters)
 
 
 def training_labels(data: Dataset) -> Labels:
     """For label columns: all the labels or, given a split, those of the training nodes, which alone decide the task."""
-    shown, target = np.ones(data.graph.num_nodes, bool) if data.parts is None else data.parts == TRAIN, target_of(data)
-    return _labels(target, shown, None if _are_numbers(data, shown) else _classes(target, shown))
+    seen, target = np.ones(data.graph.num_nodes, bool) if data.parts is None else data.parts == TRAIN, target_of(data)
+    return _labels(target, seen, None if _are_numbers(data, seen) else _classes(target, seen))
 
 
 def shown_labels(data: Dataset, classes: list[Any] | None) -> Labels | None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from hoplens.data.schema import ColumnType, Schema
 from hoplens.errors import InputError, shown
 from hoplens.io.model_file import Arrays, prefixed, under
+from hoplens.learn.blend import Blend
 from hoplens.learn.blocks import Block
 from hoplens.learn.candidates.guess import Guess
 from hoplens.learn.candidates.learner import Learner
@@ -19,6 +20,8 @@ from hoplens.learn.candidates.propagation import Propagation
 from hoplens.learn.candidates.trees import Trees
 from hoplens.learn.encoding import Encoding, Scaler
 from hoplens.learn.problem import Scale
+from hoplens.learn.profile import Profile
+from hoplens.learn.scores import METRICS
 from hoplens.learn.settings import Settings
 
 Json = dict[str, Any]
@@ -35,13 +38,19 @@ def _same(*keys: str) -> dict[str, str]:
 
 # Each table leads from a key in the file to an attribute in the code. To rename an attribute, change only the latter.
 _MODEL = {
-    **_same("leaderboard", "metric", "validation_score", "validation_score_without_labels", "test_score", "test_error"),
-    **_same("no_graph_validation_score", "no_graph_score", "guess_score", "classes", "label", "was_cut", "notes"),
-    **_same("directed", "weighted", "refitted", "seed", "weights", "weights_without_labels"),
+    **_same("leaderboard", "validation_score", "validation_score_without_labels", "no_graph_validation_score"),
+    **_same("test_score", "test_error", "test_nodes", "average_precision", "positive_share", "no_graph_score"),
+    **_same(
+        "guess_score", "classes", "label", "was_cut", "notes", "directed", "weighted", "reading", "refitted", "seed"
+    ),
+    "reach_bounds": "bounds",
 }
-_SCALE = _same("mean", "spread", "class_weights")
-_COLUMN = {"type": "kind", "decimal": "decimal", "categories": "values"}
-_BLOCK = _same("source", "relation", "aggregate", "hop", "width", "folds")
+_METRIC = _same("name", "positive", "class_weights")
+_SCALE = _same("mean", "spread", "log_limit", "lift")
+_BLEND = _same("weights", "power", "factors", "errors")
+_PROFILE = _same("keys", "parts", "columns", "graph")
+_COLUMN = {"type": "kind", "style": "style", "categories": "values"}
+_BLOCK = _same("source", "relation", "aggregate", "hop", "width", "folds", "folds_all")
 _ENCODING = _same("plain", "with_gaps", "words", "rarity", "word_basis", "plain_basis")
 _SETTINGS = {
     **_same("layers", "hidden", "aggregate", "dropout", "input_dropout", "bias", "residual", "pair_norm", "drop_edge"),
@@ -95,14 +104,16 @@ def described(model: Any) -> tuple[Json, Arrays]:
                 "something else. Turn the labels into text, and fit again"
             )
     description = _written(model, _MODEL) | {
+        "metric": _written(model.scoring, _METRIC),
+        "blends": [_written(blend, _BLEND) for blend in model.blends],
         "scale": _written(model.scale, _SCALE),
         "numbers": {"names": model.schema.columns, "count": model.schema.width},
         "columns": [{"name": name, **_written(each, _COLUMN)} for name, each in model.schema.types.items()],
         "members": [{"name": name, **_written_learner(each.learner)} for name, each in model.members.items()],
     }
-    arrays: Arrays = {}
+    arrays = {} if model.profile is None else prefixed("profile", _written(model.profile, _PROFILE))
     if model.encoding is not None:
-        arrays = prefixed("encoding", _written(model.encoding, _ENCODING) | model.encoding.scaler.arrays())
+        arrays |= prefixed("encoding", _written(model.encoding, _ENCODING) | model.encoding.scaler.arrays())
     for name, member in model.members.items():
         arrays |= prefixed(name, member.learned)
     return description, arrays
@@ -111,8 +122,11 @@ def described(model: Any) -> tuple[Json, Arrays]:
 def restored(description: Json, arrays: Arrays) -> Json:
     """The fields of a `Model`."""
     types = {each["name"]: ColumnType(**_read(each, _COLUMN)) for each in description["columns"]}
-    encoded = under("encoding", arrays)
+    encoded, profile = under("encoding", arrays), under("profile", arrays)
     return _read(description, _MODEL) | {
+        "scoring": METRICS[description["metric"]["name"]]._replace(**_read(description["metric"], _METRIC)),
+        "blends": [Blend(**_read(blend, _BLEND)) for blend in description["blends"]],
+        "profile": Profile(**_read(profile, _PROFILE)) if profile else None,
         "scale": Scale(**_read(description["scale"], _SCALE)),
         "schema": Schema(description["numbers"]["names"], description["numbers"]["count"], types),
         "encoding": Encoding(**_read(encoded, _ENCODING), scaler=Scaler.from_arrays(encoded)) if encoded else None,

@@ -13,7 +13,7 @@ from torch import Tensor
 from hoplens.data.dataset import Dataset, by_id, in_user_order
 from hoplens.learn.gcn import fit
 from hoplens.learn.model import Model
-from hoplens.learn.split import split_of
+from hoplens.learn.problem import posed
 from hoplens.nn.gcn import GCN
 
 _EPOCHS_PER_GUESS = 5
@@ -28,7 +28,7 @@ class Trace(NamedTuple):
 def traced_fit(data: Dataset, settings: dict[str, Any], report: Callable[[Trace], None]) -> tuple[Model, Trace]:
     """`fit` for numbered classes. `report` is called after each epoch."""
     ordered, trace = by_id(data), Trace([], {}, [])
-    classes = np.array(split_of(ordered, 0).train.classes)
+    classes = np.array(posed(ordered, 0)[1].train.classes)
     hooks: list[Any] = []
 
     def keep_guess(network: GCN, args: Any, output: Tensor) -> None:

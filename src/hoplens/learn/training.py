@@ -96,6 +96,7 @@ class Trainer:
         self._settings, self._reads_labels, self._graph, self._seed = settings, reads_labels, view.graph, view.seed
         self._width, self._device = outputs, checked_device(view.device)
         self._x = as_tensor(x, self._device)
+        self._folds = None if view.folds is None else torch.from_numpy(view.folds).to(self._device)
         self._degree = torch.from_numpy(np.log1p(view.graph.degrees, dtype=np.float32) - 2).to(self._device)
         self.network = network_of(architecture, settings, x.shape[1], outputs, weights, view.seed, self._device)
 
@@ -129,6 +130,10 @@ class Trainer:
             return self._loss(self._scores(None), rows, truth)
         order = torch.randperm(len(rows)).to(self._device)
         shown, hidden = order.tensor_split([int(len(rows) * torch.empty(()).uniform_(*_SHOWN_SHARES))])
+        if self._folds is not None:  # hide whole regions or groups, as the nodes to predict have theirs hidden
+            folds = self._folds[rows]
+            is_hidden = (folds == folds[hidden[0]]) | (folds == folds[hidden[-1]])
+            shown, hidden = ~is_hidden, is_hidden
         return self._loss(self._scores((rows[shown], truth[shown])), rows[hidden], truth[hidden])
 
     def _validation_loss(self, known: tuple[Tensor, Tensor], held: tuple[Tensor, Tensor], is_plain: bool) -> float:

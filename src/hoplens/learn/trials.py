@@ -12,7 +12,7 @@ import numpy as np
 from hoplens.data.matrix import Matrix
 from hoplens.engine.rounds import Progress
 from hoplens.io.model_file import Arrays
-from hoplens.learn.blend import blend_weights
+from hoplens.learn.blend import Blend, Weights, blend_weights, mixed
 from hoplens.learn.candidates.linear import Linear
 from hoplens.learn.candidates.network import LEAST_EPOCHS, Network
 from hoplens.learn.candidates.table import GUESS, Candidate
@@ -31,6 +31,7 @@ class Trial:
     outputs: Matrix  # on the validation nodes
     seconds: float
     seconds_to_predict: float  # an estimate, for all the nodes
+    was_cut: bool
 
 
 def _has_torch() -> bool:
@@ -47,11 +48,21 @@ class Trials:
         self.done: dict[str, Trial] = {}
         self._left_out: dict[str, list[str]] = {}  # the names of the candidates, by the reason
         self._cut_short: list[str] = []
-        self._is_interrupted = False
+        self.is_interrupted = False
+        self.blends: tuple[list[float], list[Blend]] | None = None  # chosen once, before any refit
 
-    def blend(self, with_labels: bool = True) -> dict[str, float]:
-        usable = {name: t.outputs for name, t in self.done.items() if with_labels or not t.candidate.reads_labels}
-        return blend_weights(usable, self._problem.validation.matrix())
+    def outputs(self, with_labels: bool = True) -> dict[str, Matrix]:
+        return {name: t.outputs for name, t in self.done.items() if with_labels or not t.candidate.reads_labels}
+
+    def outputs_given(self, weights: Weights, known: Labels) -> Matrix | None:
+        """A blend's outputs for the validation nodes, had other labels been known. None if there is no time."""
+        found, view, rows = self.outputs(), self._problem.view, self._problem.validation.rows
+        if self.is_interrupted or self._seconds_free() < sum(self.done[name].seconds for name in weights):
+            return None
+        for name in weights:
+            if (trial := self.done[name]).candidate.reads_labels:
+                found[name] = trial.candidate.learner.outputs(trial.learned, view, known, rows)
+        return mixed(weights, found)
 
     def best_without_graph(self) -> str:
         names = [name for name, trial in self.done.items() if not trial.candidate.hops] or list(self.done)
@@ -59,7 +70,8 @@ class Trials:
 
     def _seconds_free(self) -> float:
         """What is left once the final predictions are provided for."""
-        return self._clock.seconds_left - sum(self.done[name].seconds_to_predict for name in self.blend())
+        blend = blend_weights(self.outputs(), self._problem.validation.matrix()) if self.done else {}
+        return self._clock.seconds_left - sum(self.done[name].seconds_to_predict for name in blend)
 
     def _obstacle(self, candidate: Candidate) -> str | None:
         """Why a candidate cannot be tried."""
@@ -68,7 +80,7 @@ class Trials:
             if learner.affordable_epochs(self._problem.view, self._problem.train.width) < LEAST_EPOCHS:
                 return "the graph is too large for that here"
             needed = _TO_START_TORCH
-        if self._is_interrupted:
+        if self.is_interrupted:
             return "you stopped the search"
         if candidate is not GUESS and self._seconds_free() <= needed:
             return "the time limit was near"
@@ -92,7 +104,7 @@ class Trials:
         elif to_predict > max(self._clock.seconds_left, 1):
             self._left_out.setdefault("the time limit was near", []).append(candidate.name)
         else:
-            self.done[candidate.name] = Trial(candidate, learned, outputs, ended - began, to_predict)
+            self.done[candidate.name] = Trial(candidate, learned, outputs, ended - began, to_predict, deadline.has_cut)
 
     def try_all(self, suited: Sequence[Candidate]) -> None:
         """Ctrl-C ends the search, and keeps what is done."""
@@ -105,7 +117,7 @@ class Trials:
             except KeyboardInterrupt:
                 if not self.done:
                     raise
-                self._is_interrupted = True
+                self.is_interrupted = True
                 self._left_out.setdefault("you stopped the search", []).append(candidate.name)
             if self._progress:
                 self._progress(0.8 / len(suited))
@@ -116,7 +128,7 @@ class Trials:
         for trial in trials:
             try:
                 deadline = Deadline(self._seconds_free())
-                if self._is_interrupted or deadline.seconds_left < trial.seconds:
+                if self.is_interrupted or deadline.seconds_left < trial.seconds:
                     self._cut_short.append(trial.candidate.name)
                     continue
                 learned = trial.candidate.learner.refit(trial.learned, self._problem.view, known, deadline)
@@ -125,17 +137,17 @@ class Trials:
                 else:
                     trial.learned = learned
             except KeyboardInterrupt:
-                self._is_interrupted = True
+                self.is_interrupted = True
             if self._progress:
                 self._progress(0.2 / len(trials))
 
     @property
     def was_cut(self) -> bool:
-        return self._is_interrupted or bool(self._cut_short) or "the time limit was near" in self._left_out
+        return self.is_interrupted or bool(self._cut_short) or "the time limit was near" in self._left_out
 
     def notes(self) -> list[str]:
         notes = [f"left out {', '.join(names)}: {reason}" for reason, names in self._left_out.items()]
         if self.was_cut:
-            cause = "Ctrl-C" if self._is_interrupted else "the time limit"
+            cause = "Ctrl-C" if self.is_interrupted else "the time limit"
             notes.append(f"{cause} cut the work short, so this is the best so far, and the same seed may give another")
         return notes

@@ -160,7 +160,7 @@ def judge(problem: Problem) -> Verdict:
 
     def gain(reading: _Reading, over: _Reading) -> Gain:
         influences = problem.influence(outputs(reading)) - problem.influence(outputs(over))
-        return Gain(score(reading) - score(over), standard_error(influences))
+        return Gain(score(reading) - score(over), standard_error(influences, problem.clusters[rows]))
 
     own, by_hops = _Reading(0), [_Reading(hops) for hops in range(1, MOST_HOPS + 1)]
     top = max(reversed(by_hops), key=score)  # the furthest first, as its blocks hold those of the others

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from hoplens.data.dataset import Dataset
 from hoplens.data.matrix import Matrix
 from hoplens.data.schema import Schema
-from hoplens.learn.blocks import FOLDS, Block, Builder
+from hoplens.graph.graph import Graph
+from hoplens.learn.blocks import FOLDS, Block, Builder, neighbourhoods
 from hoplens.learn.encoding import Encoding
 from hoplens.learn.split import Labels
 from hoplens.runtime.lazy import cached_property
@@ -23,11 +25,17 @@ _LOG_DEGREE = Block("structure", "log degree")
 
 class View:
     def __init__(
-        self, data: Dataset, schema: Schema, encoding: Encoding | None, seed: int, device: Any = "cpu"
+        self,
+        data: Dataset,
+        schema: Schema,
+        encoding: Encoding | None,
+        seed: int,
+        device: Any = "cpu",
+        folds: NDArray[np.intp] | None = None,
     ) -> None:
-        """Without an encoding, one is made for these features when it is first needed."""
+        """Without an encoding, one is made when it is first needed. `folds` are those of a `Split`."""
         self.data, self.graph, self.schema, self.seed, self.device = data, data.graph, schema, seed, device
-        self.given_encoding = encoding
+        self.given_encoding, self.folds = encoding, folds
 
     @cached_property
     def numbers(self) -> Any:
@@ -73,7 +81,15 @@ class View:
 
     @cached_property
     def _builder(self) -> Builder:
-        return Builder(self.graph, self.own, self.seed)
+        return Builder(self.data, self.own, self.seed, self.folds)
+
+    @property
+    def label_graph(self) -> Graph:
+        return self._builder.label_graph
+
+    def reach(self, known: Labels) -> NDArray[np.float64]:
+        """How much of each node's surroundings has known labels, from 0 to 1."""
+        return neighbourhoods(self.label_graph).reach(known.rows)
 
     def matrices(self, blocks: tuple[Block, ...], known: Labels | None) -> list[Matrix]:
         """The blocks that have columns; or one of zeros."""
@@ -101,7 +117,7 @@ class View:
         if labels is not None:
             work = (len(self.graph.csr.senders) + self.graph.num_nodes) * max(labels.width, 16) * MOST_HOPS
             folds = int(np.clip(_MOST_LABEL_WORK // max(work, 1), 4, FOLDS))
-            blocks += [Block("labels", hop=hop, folds=folds) for hop in each_hop]
+            blocks += [Block("labels", hop=hop, folds=folds, folds_all=False) for hop in each_hop]
         return (*blocks, _LOG_DEGREE) if degree and hops else tuple(blocks)
 
     @cached_property

@@ -48,7 +48,7 @@ function showPredictions(predicted) {
   if (!predicted) return;
   const { metric, test_score, test_error, no_graph_score, guess_score, leaderboard, notes } = predicted;
   const scores = `Test ${metric} ${fixed(test_score)} ± ${fixed(test_error)}; with no graph ${fixed(no_graph_score)}; guessing ${fixed(guess_score)}.`;
-  $("test-score").replaceChildren(...paragraphs([test_score === null ? "There are no test nodes." : scores, ...notes]));
+  $("test-score").replaceChildren(...paragraphs([test_score === null ? "There is no test score." : scores, ...notes]));
   const row = ({ name, validation_score }) => html("tr", {}, html("td", {}, name), html("td", {}, fixed(validation_score)));
   $("leaderboard").replaceChildren(...leaderboard.map(row));
 }

@@ -28,7 +28,9 @@ class Propagation:
         start = np.zeros((view.graph.num_nodes, known.width + 1), np.float32)
         start[known.rows] = np.column_stack([known.matrix(), np.ones(len(known.rows))])
         reached = (
-            Rounds(Features(view.graph, start), Rule(SYMMETRIC, restart)).run(self.rounds)[rows].astype(np.float64)
+            Rounds(Features(view.label_graph, start), Rule(SYMMETRIC, restart))
+            .run(self.rounds)[rows]
+            .astype(np.float64)
         )
         return (reached[:, :-1] + 1e-30 * usual) / (reached[:, -1:] + 1e-30)
 

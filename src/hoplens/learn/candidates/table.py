@@ -60,6 +60,8 @@ def candidates_for(problem: Problem) -> list[Candidate]:
     has_few, has_many = has_features and count < _FEW_LABELS * train.width, count >= _MANY_LABELS
     has_some = count >= _SOME_LABELS if has_features else has_many
 
+    may_see_labels = view.data.times is None  # a network passes them along every edge, to earlier nodes too
+
     def linear(hops: int, labels: Labels | None = None) -> Linear:
         return Linear(view.blocks(hops, COMPONENTS, labels=labels))
 
@@ -76,8 +78,12 @@ def candidates_for(problem: Problem) -> list[Candidate]:
         Candidate("LightGBM on hops and labels", trees(MOST_HOPS, train), MOST_HOPS, reads_labels=True),
         Candidate("LightGBM on hops", trees(MOST_HOPS), MOST_HOPS),
         Candidate("APPNP", NETWORKS["APPNP"], 10, suits=has_few),
-        Candidate("shallow network with labels", NETWORKS["shallow"], 3, reads_labels=True, suits=has_some),
-        Candidate("deep network with labels", NETWORKS["deep"], 8, reads_labels=True, suits=has_many),
+        Candidate(
+            "shallow network with labels", NETWORKS["shallow"], 3, reads_labels=True, suits=has_some and may_see_labels
+        ),
+        Candidate(
+            "deep network with labels", NETWORKS["deep"], 8, reads_labels=True, suits=has_many and may_see_labels
+        ),
         Candidate("network", NETWORKS["middle"], 5, suits=has_features and has_many),
         Candidate("GCNII", NETWORKS["GCNII"], 16, suits=has_few),
     )
