@@ -139,6 +139,8 @@ def test_scores_against_scikit_learn(seed):
         ("accuracy", y, [0, 1, 2], p, metrics.accuracy_score(y, p.argmax(axis=1))),
         ("balanced accuracy", y, [0, 1, 2], p, metrics.balanced_accuracy_score(y, p.argmax(axis=1))),
         ("ROC AUC", y % 2, [0, 1], two, metrics.roc_auc_score(y % 2, p[:, 0])),
+        ("average precision", y % 2, [0, 1], two, metrics.average_precision_score(y % 2, p[:, 0])),
+        ("mean absolute error", values, None, p[:, :1], metrics.mean_absolute_error(values, p[:, 0])),
         ("R squared", values, None, p[:, :1], metrics.r2_score(values, p[:, 0])),
     ]:
         labels, score = Labels(rows, targets, classes), METRICS[metric].score

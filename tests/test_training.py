@@ -32,7 +32,7 @@ def test_train_then_predict_by_column_name(cli, towns):
     towns[["b", "id", "a"]].iloc[::-1].assign(extra=1).to_csv("new.csv", index=False)
     assert "'extra'" in cli("predict", "e.csv", "--nodes", "new.csv", "--model", "m", "-o", "q.csv").err
     first, second = (pd.read_csv(name, index_col="id").sort_index() for name in ("p.csv", "q.csv"))
-    assert list(first) == ["prediction", "p_east", "p_odd", "p_west"] and first.prediction["n59"] == "west"
+    assert list(first) == ["prediction", "p_east", "p_odd", "p_west", "part"] and first.prediction["n59"] == "west"
     pd.testing.assert_frame_equal(first, second, atol=1e-5)
     towns.rename(columns={"a": "c"}).to_csv("other.csv", index=False)
     refused = cli("predict", "e.csv", "--nodes", "other.csv", "--model", "m")
