@@ -11,6 +11,7 @@ ALL = [
     "sparse_features",
     "verdicts",
     "accuracy",
+    "jobs",
     "explorer",
     "layers",
     "accelerate",

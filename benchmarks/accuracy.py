@@ -10,6 +10,8 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import numpy as np
+
 import hoplens as hl
 from benchmarks import graphs
 from benchmarks.harness import finish, heading, row, target, timed
@@ -30,7 +32,17 @@ TARGETS = {
 def run(name, seed, refit):
     d = graphs.real(name)
     seconds, model = timed(lambda: hl.fit(d, seed=seed, refit=refit))
-    return model.metric, 100 * model.test_score, 100 * model.no_graph_score, seconds, peak_gigabytes()
+    scores = 100 * model.test_score, 100 * model.no_graph_score, calibration_error(d, model.prediction)
+    return model.metric, *scores, seconds, peak_gigabytes()
+
+
+def calibration_error(data, prediction):
+    """The expected one, in ten bins of confidence. NaN for numbers, or with under 1,000 test nodes."""
+    is_test = (data.split == "test") & np.not_equal(data.labels, None)
+    if prediction.probabilities is None or is_test.sum() < 1000:
+        return np.nan
+    confidence, is_right = prediction.probabilities[is_test].max(axis=1), (prediction.labels == data.labels)[is_test]
+    return np.abs(np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - is_right)).sum() / is_test.sum()
 
 
 def run_large(limit):
@@ -47,13 +59,19 @@ def peak_gigabytes():
 
 if __name__ == "__main__":
     checks = []
-    heading("`fit`, test scores in %", "Data", "Score", "Mean of 3 seeds", "No graph", "No refit", "Seconds", "GB")
+    heading(
+        "`fit`, test scores in %", "Data", "Score", "Mean of 3 seeds", "No graph", "No refit", "Seconds", "GB", "ECE"
+    )
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in [name for name in sys.argv[1:] or TARGETS if name in TARGETS and (graphs.DATA / name).is_dir()]:
-            metrics, scores, plain, seconds, peaks = zip(*pool.map(run, [name] * 3, range(3), [True] * 3), strict=True)
+            metrics, scores, plain, errors, seconds, peaks = zip(
+                *pool.map(run, [name] * 3, range(3), [True] * 3), strict=True
+            )
             mean, strict = statistics.mean(scores), pool.submit(run, name, 0, False).result()[1]
             cells = [f"{value:.1f}" for value in (mean, statistics.mean(plain), strict, max(seconds), max(peaks))]
-            row(name, metrics[0], *cells)
+            error = np.mean(errors)
+            row(name, metrics[0], *cells, "" if np.isnan(error) else f"{error:.3f}")
+            checks += [(f"{name}, calibration error", error, None, 0.05)] * (not np.isnan(error))
             checks += [(name, mean, TARGETS[name], None), (f"{name}, seconds", max(seconds), None, 120)]
             checks.append((f"{name}, GB", max(peaks), None, 2))
         for limit in () if sys.argv[1:] and "large" not in sys.argv else (20, 120):
