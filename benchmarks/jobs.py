@@ -63,7 +63,8 @@ def with_communities_hidden(name, seed, folder):
     import networkx
 
     source = graphs.DATA / name
-    nodes = pd.read_csv(source / "nodes.csv", dtype=str, index_col=0).drop(columns="split").rename_axis("id")
+    nodes = pd.read_csv(source / "nodes.csv", dtype=str).drop(columns="split")
+    nodes = nodes.set_index(nodes.columns[0]).rename_axis("id")
     if "state" in nodes:
         groups = list(nodes.groupby("state").indices.values())
     else:

@@ -264,3 +264,51 @@ def test_the_labels_of_test_nodes_are_not_taken_from_the_table():
     again = model.predict(graph, table.assign(y=y ^ (split == "test")))
     np.testing.assert_allclose(again.probabilities, model.prediction.probabilities, atol=1e-6)
     assert list(again.parts) == list(split)
+
+
+def test_nodes_without_edges_are_predicted_and_scored_without_the_graph():
+    graph, x, y = planted(1500)
+    pairs = graph.to_edge_index().T
+    x = y + 1.5 * x[:, 0]
+    model = hl.fit(hl.Graph.from_edges(pairs[(pairs < 1200).all(axis=1)], nodes=1500), x, dict(enumerate(y[:1200])))
+    real = (model.prediction.labels == y)[1200:].mean()
+    assert real > 0.57 and model.test_score == pytest.approx(real, abs=0.08)
+
+
+def test_regions_hold_every_class():
+    (first, x, y), second = planted(1200), planted(1200, 1)[0]
+    graph = hl.Graph.from_edges(np.hstack([first.to_edge_index(), second.to_edge_index() + 1200]).T, nodes=2400)
+    parts = hl.fit(graph, np.tile(x, (2, 1)), dict(enumerate(y))).prediction.parts[:1200]
+    assert [y[parts == part].mean() for part in ("train", "val", "test")] == pytest.approx([0.5] * 3, abs=0.02)
+
+
+def test_ctrl_c_after_the_test_labels_were_learned_leaves_the_score_as_it_was(monkeypatch):
+    table, hidden = houses(n=600)
+    data, blended, calls = read(table.assign(price=table.price.mask(hidden))), Model.blended, []
+    expected = hl.fit(data).test_score
+
+    def interrupted(*args):
+        calls.append(1)
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return blended(*args)
+
+    monkeypatch.setattr(Model, "blended", interrupted)
+    model = hl.fit(data)
+    assert model.was_cut and model.test_score == expected
+
+
+def test_training_rows_are_known_again_after_small_changes():
+    table, hidden = houses(n=600)
+    model = hl.fit(read(table.assign(price=table.price.mask(hidden))))
+    assert hl.evaluate(model, read(table.round(4))).test_nodes == hidden.sum()
+    with pytest.warns(UserWarning, match="joined only to each other"):
+        model.predict(read(table[hidden][:10]))
+
+
+def test_a_split_without_test_nodes_and_a_period_without_positives():
+    graph, x, y, split = rare()
+    assert hl.fit(graph, x, y, np.where(split == "test", "train", split)).test_score is None
+    table = pd.DataFrame(x).assign(t=range(900), y=y & ((np.arange(900) < 500) | (np.arange(900) > 750)))
+    model = hl.fit(hl.read_dataset(graph, nodes=table, label="y", time="t"))
+    assert model.validation_score > 0.7 and "only one label" in repr(model)

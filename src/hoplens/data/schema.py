@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from hoplens.data.arrow import is_list
 from hoplens.data.columns import Kind, as_texts, case_twins, coded_words, places_among, read_column, side_by_side
 from hoplens.data.dataset import Dataset, column_of, node_place
-from hoplens.data.matrix import Features, Matrix, as_array, in_memory, is_sparse, refuse_infinite, working_type
+from hoplens.data.features import as_working_matrix
+from hoplens.data.matrix import Features, Matrix, as_array, in_memory, is_sparse, refuse_infinite
 from hoplens.data.numbers import notation_for
 from hoplens.errors import InputError, examples, shown
 from hoplens.names import reserved_columns
@@ -57,7 +58,7 @@ class Schema(NamedTuple):
             x = self._imposed(data, x, self.columns)
         if x.shape[1] != self.width:
             raise InputError(f"the model was trained on {self.width:,} columns; received {x.shape[1]:,}")
-        return x.astype(working_type(x.dtype), copy=False)
+        return as_working_matrix(x, "sparse")[0]
 
     def _fits(self, data: Dataset) -> bool:
         read = ((self.types[name].style, each.style) for name, each in data.table.items() if name in self.types)

@@ -19,7 +19,7 @@ _LEAST_WEIGHT = 0.04
 _PULL = 2.0  # towards equal weights, as so many validation nodes
 _BOUNDS = (0, 1 / 20, 1 / 3)  # between the levels of reach, as shares of that which evenly scattered labels give
 _THINNED = (5, 30)  # with one in so many labels, the validation nodes stand in for nodes that few labels reach
-_ENOUGH_TO_BLEND, _ENOUGH_TO_JUDGE = 500, 40  # validation nodes at one level
+_ENOUGH_TO_BLEND, ENOUGH_TO_JUDGE = 500, 40  # validation nodes at one level
 _SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)  # of the blend with labels, beside that without
 _POWERS = np.geomspace(0.4, 4, 41)
 _QUANTILES = 400
@@ -122,7 +122,7 @@ def blends_by_reach(
     def those(chosen: NDArray[np.bool_], enough: int) -> NDArray[np.bool_]:
         return chosen if chosen.sum() >= enough else np.ones(len(rows), bool)
 
-    remote, near = those(levels < 2, _ENOUGH_TO_BLEND), those(levels > 0, _ENOUGH_TO_JUDGE)
+    remote, near = those(levels < 2, _ENOUGH_TO_BLEND), those(levels > 0, ENOUGH_TO_JUDGE)
     without, usual = chosen_weights(problem, free, remote), chosen_weights(problem, outputs, near)
     alone, scenes = mixed(without, free), [(levels, mixed(usual, outputs))]
     for one_in in _THINNED:
@@ -134,11 +134,11 @@ def blends_by_reach(
         is_here = levels == level
         if level == len(bounds) or is_here.sum() >= _ENOUGH_TO_BLEND:
             weights = chosen_weights(problem, outputs, is_here) if is_here.sum() >= _ENOUGH_TO_BLEND else usual
-            is_here = those(is_here, _ENOUGH_TO_JUDGE)
+            is_here = those(is_here, ENOUGH_TO_JUDGE)
             blends.append(calibrated_blend(problem, weights, mixed(weights, outputs)[is_here], truth[is_here]))
             continue
         here = np.concatenate([np.flatnonzero(each == level) for each, _ in scenes])
-        if len(here) < _ENOUGH_TO_JUDGE:  # as the validation nodes at large say, if they are as remote
+        if len(here) < ENOUGH_TO_JUDGE:  # as the validation nodes at large say, if they are as remote
             is_remote = np.median(levels) <= level
             blends.append(calibrated_blend(problem, usual, scenes[0][1], truth) if is_remote else blends[0])
             continue

@@ -57,7 +57,12 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     """
     data = model.aligned(as_dataset(dataset))
     if data.targets and (data.parts is None or not (data.parts == TEST).any()):
-        data = replace(data, parts=np.where(_was_learned(model, data), TRAIN, TEST).astype(np.int8))
+        is_learned, notes = _was_learned(model, data), data.notes
+        if model.profile is None:
+            notes += ("this model cannot tell which nodes it learned from; if any are here, give a split",)
+        elif not is_learned.any() and model.profile.shares_ids(model.view_of(data)):
+            notes += ("some ids are those of training but their nodes differ, so they were taken for new ones",)
+        data = replace(data, parts=np.where(is_learned, TRAIN, TEST).astype(np.int8), notes=notes)
     return scored(model, data, model.predicted(data))
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset, target_of
@@ -16,7 +18,7 @@ from hoplens.data.matrix import Matrix
 from hoplens.data.splits import NO_PART, TEST, TRAIN
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
-from hoplens.learn.blend import Blend, blends_by_reach, mixed
+from hoplens.learn.blend import ENOUGH_TO_JUDGE, Blend, blends_by_reach, calibrated_blend, mixed
 from hoplens.learn.candidates.table import candidates_for
 from hoplens.learn.candidates.trees import TREE_COMPONENTS, Trees
 from hoplens.learn.model import Entry, Model, check_interval
@@ -26,9 +28,12 @@ from hoplens.learn.scores import SCORES, Score, guess_score, standard_error
 from hoplens.learn.split import Labels, Split
 from hoplens.learn.stored import Member
 from hoplens.learn.trials import Trials
+from hoplens.learn.view import View
 
 _SMALL_VALIDATION = 100
 _SKEWED = 1.0
+_FEW_ALONE = 0.03
+_LAST_LESSON = "once it was scored, the model learned from the test labels too, for the nodes to predict"
 
 
 def fit(
@@ -96,6 +101,8 @@ def fit(
     try:
         return _blended(trials, problem, parts, refit, interval)
     except KeyboardInterrupt:  # little is left to do, and all would be lost
+        if trials.labels_learned > len(parts.train.rows) + len(parts.validation.rows):
+            raise
         trials.is_interrupted = True
         return _blended(trials, problem, parts, refit, interval)
 
@@ -143,12 +150,16 @@ def model_of(
     """The model that blends some of the trials, with its predictions and its scores."""
     view, metric, no_graph, held = problem.view, problem.metric, trials.best_without_graph(), trials.outputs()
     names = list(dict.fromkeys(name for blend in reversed(blends) for name in blend.weights))
+    names += [no_graph] * (no_graph not in names)
+    alone = None  # where the other blends have met too few nodes without edges
+    if bounds and np.count_nonzero(view.degrees[problem.validation.rows] == 0) < ENOUGH_TO_JUDGE:
+        alone = calibrated_blend(problem, {no_graph: 1.0}, held[no_graph], problem.validation.matrix())
     levels = np.searchsorted(bounds, view.reach(problem.train)[problem.validation.rows]) if bounds else 0
     by_level = [mixed(blend.weights, held) for blend in blends]
     known = problem.train
     if refit:
         known = problem.scale.scaled(split.train.joined(split.validation))
-        trials.refit([*names, no_graph], known)
+        trials.refit(names, known)
 
     def members() -> dict[str, Member]:
         return {name: Member(trials.done[name].candidate.learner, trials.done[name].learned) for name in names}
@@ -187,21 +198,27 @@ def model_of(
         members=members(),
         bounds=bounds,
         blends=blends,
+        alone=alone,
     )
     outputs, levels = model.blended(view, known, np.arange(view.graph.num_nodes))
-    alone = trials.done[no_graph]
-    _score(model, split, outputs, alone.candidate.learner.outputs(alone.learned, view, None, split.test.rows))
     is_wanted = parts == NO_PART
+    if reason := metric.why_undefined(split.test):
+        model.notes += [f"the test nodes give no score: {reason}"] * bool(len(split.test.rows))
+    else:
+        _score(model, view, split, outputs, no_graph, is_wanted & (view.data.parts is None))
+    if reason := metric.why_undefined(problem.truth):
+        model.notes.append(f"the validation nodes give no score: {reason}")
     if refit and view.data.parts is None and is_wanted.any() and not trials.is_interrupted:
         everything = problem.scale.scaled(split.train.joined(split.validation).joined(_learnable(split.test)))
-        trials.refit(names, everything)
-        model.members, model.profile = (
-            members(),
-            Profile.of(view, np.where(parts == TEST, TRAIN, parts).astype(np.int8)),
-        )
-        outputs[is_wanted], levels[is_wanted] = model.blended(view, everything, np.flatnonzero(is_wanted))
-        model.notes.append("once it was scored, the model learned from the test labels too, for the nodes to predict")
-    model.was_cut, model.notes = trials.was_cut, model.notes + trials.notes()
+        try:
+            trials.refit(names, everything)
+            last = replace(model, members=members(), notes=[*model.notes, _LAST_LESSON])
+            last.profile = Profile.of(view, np.where(parts == TEST, TRAIN, parts).astype(np.int8))
+            outputs[is_wanted], levels[is_wanted] = last.blended(view, everything, np.flatnonzero(is_wanted))
+            model = last
+        except KeyboardInterrupt:
+            trials.is_interrupted = True
+    model.was_cut, model.notes = trials.was_cut, model.notes + trials.notes() + list(model.range_notes(interval))
     model.prediction = model.prediction_of(view.data, outputs, levels, known, parts, interval)
     return model
 
@@ -210,12 +227,21 @@ def _learnable(labels: Labels) -> Labels:
     return labels if labels.classes is None else labels.take(labels.targets < labels.width)
 
 
-def _score(model: Model, split: Split, outputs: Matrix, without_graph: Matrix) -> None:
-    metric, test = model.scoring, split.test
-    if reason := metric.why_undefined(test):
-        model.notes += [f"the test nodes give no score: {reason}"] * bool(len(test.rows))
-        return
-    outputs = model.scale.restored(outputs[test.rows])
+def _score(
+    model: Model, view: View, split: Split, outputs: Matrix, no_graph: str, is_wanted: NDArray[np.bool_]
+) -> None:
+    """As large a share of the test nodes is scored without its edges as the wanted nodes have none."""
+    metric, test, (learner, learned) = model.scoring, split.test, model.members[no_graph]
+    outputs, without_graph = outputs[test.rows], learner.outputs(learned, view, None, test.rows)
+    is_alone = view.degrees == 0
+    more = is_alone[is_wanted].mean() - is_alone[test.rows].mean() if is_wanted.any() and model.alone else 0
+    if more > _FEW_ALONE:
+        chosen = np.random.default_rng(model.seed).random(len(outputs)) < more
+        outputs[chosen] = without_graph[chosen]
+        model.notes.append(
+            f"many nodes to predict have no edges, so {more:.0%} of the test nodes were scored without theirs"
+        )
+    outputs = model.scale.restored(outputs)
     model.test_score, model.test_error = metric.score(outputs, test), metric.error(outputs, test, split.clusters)
     model.no_graph_score = metric.score(model.scale.restored(without_graph), test)
     model.guess_score = guess_score(metric, split.train, test)

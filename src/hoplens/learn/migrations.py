@@ -36,7 +36,7 @@ def migrated(version: int, old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
     columns += [{"name": n, "type": "category", "style": None, "categories": v} for n, v in categories.items()]
     unknown = dict.fromkeys(["label", "validation_score_without_labels", "no_graph_validation_score"])
     unknown |= dict.fromkeys(["test_error", "test_nodes", "average_precision", "positive_share"])
-    unknown |= dict.fromkeys(["no_graph_score", "guess_score"])
+    unknown |= dict.fromkeys(["no_graph_score", "guess_score", "blend_without_edges"])
     new, arrays = _gcn(old, arrays) if old["kind"] == "gcn" else _blend(old, arrays)
     old = {**unknown, **old, **new}
     mean, spread, class_weights = old["scale"]

@@ -21,7 +21,7 @@ from hoplens.data.matrix import Matrix
 from hoplens.data.prediction import Prediction
 from hoplens.data.schema import Schema
 from hoplens.data.splits import NO_PART, TEST, Parts, part_names
-from hoplens.errors import InputError, shown
+from hoplens.errors import InputError, counted, shown
 from hoplens.graph.graph import Graph, build, edges_of
 from hoplens.io.model_file import Arrays, read_model, under, write_model
 from hoplens.learn.blend import Blend
@@ -115,6 +115,7 @@ class Model:
     members: dict[str, Member]
     bounds: list[float]  # between the levels of reach
     blends: list[Blend]  # for each level, from none to the usual
+    alone: Blend | None  # for nodes without edges; their level comes after the others
 
     @property
     def metric(self) -> str:
@@ -136,12 +137,14 @@ class Model:
         levels = np.zeros(len(rows), np.intp)
         if known is not None and self.bounds:
             levels = np.searchsorted(self.bounds, view.reach(known)[rows])
-        total = np.zeros((len(rows), len(self.classes or [None])))
+        blends, total = self.blends, np.zeros((len(rows), len(self.classes or [None])))
+        if self.alone is not None:
+            blends, levels[view.degrees[rows] == 0] = [*blends, self.alone], len(blends)
         for name, (learner, learned) in self.members.items():
-            shares = np.array([blend.weights.get(name, 0) for blend in self.blends])[levels]
+            shares = np.array([blend.weights.get(name, 0) for blend in blends])[levels]
             if (used := np.flatnonzero(shares)).size:
                 total[used] += shares[used, None] * learner.outputs(learned, view, known, rows[used])
-        for level, blend in enumerate(self.blends):
+        for level, blend in enumerate(blends):
             total[levels == level] = blend.finished(total[levels == level])
         return total, levels
 
@@ -238,6 +241,7 @@ class Model:
                     "this model is from an earlier release, and holds no errors for `interval=`; fit it again"
                 )
             widths = np.maximum.accumulate([blend.half_width(interval) for blend in self.blends[::-1]])[::-1]
+            widths = np.append(widths, max(widths[0], (self.alone or self.blends[0]).half_width(interval)))
             lower, upper = (self.scale.restored(outputs + side * widths[levels, None], False)[:, 0] for side in (-1, 1))
             prediction.lower, prediction.upper = np.minimum(lower, values[:, 0]), np.maximum(upper, values[:, 0])
         return prediction if data.order is None else prediction.only(data.order)
@@ -251,8 +255,15 @@ class Model:
         outputs, levels = self.blended(view, known, np.arange(view.graph.num_nodes))
         parts = np.full(len(outputs), NO_PART, np.int8) if self.profile is None else self.profile.parts_of(view)
         prediction = self.prediction_of(data, outputs, levels, known, parts, interval)
-        prediction.notes = (*data.notes, *self._differences(data.graph, view, known))
+        prediction.notes = (*data.notes, *self._differences(data.graph, view, known), *self.range_notes(interval))
         return prediction
+
+    def range_notes(self, interval: float | None) -> Iterator[str]:
+        """Return a note if the held-out errors are too few for this `interval`."""
+        count = len(self.blends[-1].errors or ())
+        if interval is not None and count * (1 - interval) < 2:
+            errors = counted(count, "held-out error")
+            yield f"the ranges rest on only {errors}, so they may hold far less than {interval:.0%} of the labels"
 
     def _differences(self, graph: Graph, view: View, known: Labels | None) -> Iterator[str]:
         yield from self.schema.differences(view.data)

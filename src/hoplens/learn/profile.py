@@ -25,7 +25,7 @@ class Profile(NamedTuple):
     keys: NDArray[np.uint64]  # of the labelled nodes, ascending. They hold no label.
     parts: Parts  # theirs
     columns: Matrix  # for each of the first numbers: its 1% and 99% quantiles, and its share of gaps
-    graph: NDArray[np.float64]  # the mean degree, and the share of the nodes of which nothing is known
+    graph: NDArray[np.float64]  # the mean degree, the share of the nodes of which nothing is known, and their count
 
     @staticmethod
     def of(view: View, parts: Parts) -> Profile:
@@ -34,17 +34,25 @@ class Profile(NamedTuple):
         columns = np.vstack(
             [np.nanquantile(filled, (0.01, 0.99), axis=0).reshape(2, -1), np.isnan(values).mean(axis=0)]
         )
-        graph = np.array([view.graph.degrees.mean(), _is_blank(view).mean()])
+        graph = np.array([view.graph.degrees.mean(), _is_blank(view).mean(), len(parts)])
         return Profile(np.sort(keys), parts[parts != NO_PART][keys.argsort()], columns, graph)
 
     def parts_of(self, view: View) -> Parts:
-        """The part that each node had in training. A node is known again by its id together with its values."""
-        keys = _keys(view)
-        places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
-        parts = np.where(self.keys[places] == keys, self.parts[places], NO_PART).astype(np.int8)
-        # With few distinct values, some nodes of another graph agree by chance. Those of the same graph all do.
-        same_ids = np.isin(keys >> np.uint64(16), self.keys >> np.uint64(16))
-        return parts if (parts != NO_PART).sum() >= 0.8 * same_ids.sum() else np.full(len(keys), NO_PART, np.int8)
+        """The part that each node had in training. Ids tell that only if their nodes are largely as they were."""
+        keys, none = _keys(view), np.full(view.graph.num_nodes, NO_PART, np.int8)
+        places = (self.keys >> 16).searchsorted(keys >> 16).clip(max=len(self.keys) - 1)
+        is_known = self.keys[places] >> 16 == keys >> 16
+        for shift in (8, 0) if is_known.any() else ():  # the values; if they tell nothing, the neighbours
+            own, theirs = ((each >> shift & 255).astype(np.intp) for each in (self.keys, keys))
+            chance = np.square(np.bincount(own) / len(own)).sum()
+            if chance < 0.9 and np.mean((own[places] == theirs)[is_known]) < (1 + chance) / 2:
+                return none
+            if chance < 0.9:
+                break
+        return np.where(is_known, self.parts[places], none)
+
+    def shares_ids(self, view: View) -> bool:
+        return bool(np.isin(_keys(view) >> 16, self.keys >> 16).any())
 
     def differences(self, view: View) -> list[str]:
         notes, blank, degree = [], _is_blank(view), view.graph.degrees.mean() if view.graph.num_nodes else 0
@@ -52,6 +60,11 @@ class Profile(NamedTuple):
             notes.append(
                 f"{counted(int(blank.sum()), 'node')} in the edges have no values, so their neighbours' predictions "
                 "are worse than they could be. Give all the rows and edges, and choose the new ones with `only=`"
+            )
+        elif view.data.reading.keys() & {"coordinates", "link"} and len(blank) < self.graph[2] / 10:
+            notes.append(
+                f"these {counted(len(blank), 'row')} were joined only to each other, where training had "
+                f"{self.graph[2]:,.0f}. Give all the rows, and choose the new ones with `only=`"
             )
         if not 1 / _DEGREE_FACTOR < (degree + 0.5) / (self.graph[0] + 0.5) < _DEGREE_FACTOR:
             notes.append(f"a node has {degree:.1f} neighbours on average, against {self.graph[0]:.1f} in training")
@@ -79,12 +92,10 @@ def _is_blank(view: View) -> NDArray[np.bool_]:
 
 
 def _keys(view: View) -> NDArray[np.uint64]:
-    """48 bits from each node's id, and 16 from its numbers or, if there are none, its degree."""
-    x = view.numbers
-    if not x.shape[1]:
-        sums = view.graph.degrees
-    else:  # whole numbers, whose sum is the same in any order
-        with np.errstate(over="ignore"):
-            bits = np.nan_to_num(as_array(x[:, :_KEY_COLUMNS])).astype(np.float32).view(np.int32)
-        sums = bits @ (1 + np.arange(bits.shape[1])) + (x != 0).sum(axis=1)
-    return hashed(view.graph.ids, 0) << np.uint64(16) | hashed(sums, 0) >> np.uint64(48)
+    """48 bits from each node's id; 8 from its numbers, coarsely; and 8 from one neighbour that is likely to stay."""
+    x, ids, (offsets, senders, *_) = view.numbers, hashed(view.graph.ids, 0), view.graph.csr
+    with np.errstate(over="ignore"):
+        bits = np.nan_to_num(as_array(x[:, :_KEY_COLUMNS])).astype(np.float32).view(np.int32)
+    values = hashed((bits + (1 << 19) >> 20) @ (1 + np.arange(bits.shape[1])) + (x != 0).sum(axis=1) * is_sparse(x), 0)
+    least = np.minimum.reduceat(np.append(ids[senders], ids.max(initial=0)), offsets[:-1]) * (view.graph.degrees > 0)
+    return ids << 16 | (values & 255) << 8 | least & 255

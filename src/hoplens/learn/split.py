@@ -18,6 +18,7 @@ from hoplens.learn.reach import BEYOND, Neighbourhoods, Regions, is_further, reg
 
 Rows = NDArray[np.intp]
 _GROUP_FOLDS = 10
+_FEW_NODES = 20
 
 
 class Labels(NamedTuple):
@@ -131,8 +132,9 @@ def _ranks(data: Dataset, rows: Rows, rng: np.random.Generator) -> NDArray[Any]:
     groups = np.unique(own_groups(data)[rows], return_inverse=True)[1]
     ranks = rng.random(groups.max() + 1)
     if data.times is not None:
-        ranks[:] = -np.inf
-        np.maximum.at(ranks, groups, data.times[rows])
+        latest = np.full(len(ranks), -np.inf)
+        np.maximum.at(latest, groups, data.times[rows])
+        ranks = np.lexsort((ranks, latest)).argsort()
     return ranks[groups]
 
 
@@ -153,36 +155,44 @@ def _held_out(
     """A part for each of some labelled rows, and in words how they were chosen."""
     rng, last = np.random.default_rng(seed), [VALIDATION, TEST] if with_test else [VALIDATION]
     if data.times is not None or data.groups is not None:
-        how = [f"by {shown(data.reading['time'])}, the latest last"] if data.times is not None else []
+        how = [f"by {shown(data.reading['time'])}"] if data.times is not None else []
         how += [f"by whole groups of {shown(data.reading['group'])}"] if data.groups is not None else []
         return _cut(_ranks(data, rows, rng), [TRAIN] * 3 + last), ", and ".join(how)
     if regions is None:
         return _dealt(rows, strata, [TRAIN, *last, TRAIN, TRAIN], rng), f"at random (seed {seed})"
     # Smooth regions at the two ends of a field lie apart. Single nodes are ranked by how remote they are.
-    if regions.rounds:
-        found = _cut(regions.ranks[rows], [*last[:-1], TRAIN, TRAIN, TRAIN, last[-1]])
-    else:
-        found = _cut(regions.ranks[rows], [TRAIN] * 3 + [TEST] * len(last))
+    order = [*last[:-1], TRAIN, TRAIN, TRAIN, last[-1]] if regions.rounds else [TRAIN] * 3 + [TEST] * len(last)
+    found = np.empty(len(rows), np.intp)
+    for stratum in np.unique(strata[rows]):  # where neighbours share their class, a field follows it
+        members = strata[rows] == stratum
+        found[members] = _cut(regions.ranks[rows[members]], order)
+    if not regions.rounds:
         found[found == TEST] = _dealt(rows[found == TEST], strata, last, rng)
     kind = "whole regions" if regions.rounds else "nodes"
     return found, f"by {kind} that lie as far from the other labels as the nodes to predict do (seed {seed})"
 
 
-def _check_given(data: Dataset, parts: Parts, around: Neighbourhoods, is_wanted: NDArray[np.bool_]) -> list[str]:
-    """Notes on a user's split that is unlike the job."""
+def _require_whole_groups(data: Dataset, parts: Parts) -> None:
+    sides = np.unique(np.column_stack([own_groups(data), parts])[parts != NO_PART], axis=0)
+    if len(np.unique(sides[:, 0])) < len(sides):
+        raise InputError("the split puts a group on both of its sides; leave out the split, or `group=`")
+
+
+def _unlikeness(data: Dataset, parts: Parts, around: Neighbourhoods, is_wanted: NDArray[np.bool_]) -> list[str]:
+    """Notes on a split that is unlike the job."""
     is_train, is_test = parts == TRAIN, parts == TEST
-    if data.groups is not None:
-        sides = np.unique(np.column_stack([own_groups(data), parts])[parts != NO_PART], axis=0)
-        if len(np.unique(sides[:, 0])) < len(sides):
-            raise InputError("the split puts a group on both of its sides; leave out the split, or `group=`")
     if not is_test.any() or not is_train.any():
         return []
     if data.times is not None and data.times[is_test].min() < data.times[is_train].max():
-        return ["the split's test nodes are not all later than its training nodes, so the score may not hold later"]
-    known = (parts != NO_PART) & ~is_test
-    if is_wanted.any() and is_further(
-        around.remoteness(parts != NO_PART)[is_wanted], around.remoteness(known)[is_test]
-    ):
+        return ["the test nodes are not all later than the training nodes, so the score may not hold later"]
+    if not is_wanted.any():
+        return []
+    degrees = around.degrees[is_wanted & (around.degrees > 0)], around.degrees[is_test]
+    if len(degrees[0]) >= _FEW_NODES and np.median(degrees[0]) < np.median(degrees[1]) / 2:
+        counts = f"{np.median(degrees[0]):g} neighbours, and the test nodes {np.median(degrees[1]):g}"
+        return [f"the nodes to predict typically have {counts}, so they may score far lower than the test nodes"]
+    wanted, tested = around.remoteness(parts != NO_PART)[is_wanted], around.remoteness((parts != NO_PART) & ~is_test)
+    if data.parts is not None and is_further(wanted, tested[is_test]):
         return [
             "the split's test nodes lie nearer to labels than the nodes to predict do, so those may score lower. "
             "Without a split, a like one is made"
@@ -204,18 +214,24 @@ def split_of(data: Dataset, around: Neighbourhoods, seed: int) -> Split:
     if data.parts is None:
         regions = regions_like(around, labelled, is_wanted, 0.2, seed) if is_free else None
         parts[labelled], how = _held_out(data, np.flatnonzero(labelled), strata, regions, True, seed)
-        notes.append(f"no split was given, so the labelled nodes were split 60/20/20 {how}")
+        sizes = "/".join(f"{np.count_nonzero(parts == part):,}" for part in (TRAIN, VALIDATION, TEST))
+        notes.append(f"no split was given, so the labelled nodes were split {sizes} {how}")
         if is_wanted.any():
             far = np.count_nonzero(around.remoteness(labelled)[is_wanted] == BEYOND)
             notes[-1] += f"; {far:,} of {counted(int(is_wanted.sum()), 'node')} to predict have no label within 3 hops"
     else:
-        notes += _check_given(data, parts, around, is_wanted)
+        if data.groups is not None:
+            _require_whole_groups(data, parts)
         is_train = parts == TRAIN
         regions = regions_like(around, is_train, parts > TRAIN, 0.25, seed) if is_free and is_train.any() else None
-        if len(np.unique(target.codes[parts == VALIDATION])) < 2 and is_train.any():
-            lack = "validation nodes of only one label" if (parts == VALIDATION).any() else "no validation nodes"
-            parts[is_train], how = _held_out(data, np.flatnonzero(is_train), strata, regions, False, seed)
-            notes.append(f"the split has {lack}, so a quarter of its training nodes serve, chosen {how}")
+    notes += _unlikeness(data, parts, around, is_wanted)
+    rows, held = np.flatnonzero(parts == TRAIN), np.unique(target.codes[parts == VALIDATION])
+    if data.parts is not None and not len(held) and len(rows):
+        parts[rows], how = _held_out(data, rows, strata, regions, False, seed)
+        notes.append(f"the split has no validation nodes, so a quarter of its training nodes serve, chosen {how}")
+    elif len(held) == 1 and len(rows) >= _FEW_NODES and data.groups is None:
+        parts[rows] = _dealt(rows, strata, [TRAIN, VALIDATION, TRAIN, TRAIN], np.random.default_rng(seed))
+        notes.append("the validation nodes have only one label, so a random quarter of the training nodes join them")
     classes = None if are_numbers else _classes(target, parts != TEST)
     if classes is not None:
         classes = classes if len(classes) > 1 else target.values

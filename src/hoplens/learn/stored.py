@@ -106,6 +106,7 @@ def described(model: Any) -> tuple[Json, Arrays]:
     description = _written(model, _MODEL) | {
         "metric": _written(model.scoring, _METRIC),
         "blends": [_written(blend, _BLEND) for blend in model.blends],
+        "blend_without_edges": model.alone and _written(model.alone, _BLEND),
         "scale": _written(model.scale, _SCALE),
         "numbers": {"names": model.schema.columns, "count": model.schema.width},
         "columns": [{"name": name, **_written(each, _COLUMN)} for name, each in model.schema.types.items()],
@@ -126,6 +127,7 @@ def restored(description: Json, arrays: Arrays) -> Json:
     return _read(description, _MODEL) | {
         "scoring": METRICS[description["metric"]["name"]]._replace(**_read(description["metric"], _METRIC)),
         "blends": [Blend(**_read(blend, _BLEND)) for blend in description["blends"]],
+        "alone": (alone := description["blend_without_edges"]) and Blend(**_read(alone, _BLEND)),
         "profile": Profile(**_read(profile, _PROFILE)) if profile else None,
         "scale": Scale(**_read(description["scale"], _SCALE)),
         "schema": Schema(description["numbers"]["names"], description["numbers"]["count"], types),

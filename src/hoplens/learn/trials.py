@@ -49,6 +49,7 @@ class Trials:
         self._left_out: dict[str, list[str]] = {}  # the names of the candidates, by the reason
         self._cut_short: list[str] = []
         self.is_interrupted = False
+        self.labels_learned = len(problem.train.rows)  # once these include the test labels, nothing may be scored
         self.blends: tuple[list[float], list[Blend]] | None = None  # chosen once, before any refit
 
     def outputs(self, with_labels: bool = True) -> dict[str, Matrix]:
@@ -124,7 +125,7 @@ class Trials:
 
     def refit(self, names: Iterable[str], known: Labels) -> None:
         """Teach these candidates the validation labels too. One for which there is no time stays as it is."""
-        trials = [self.done[name] for name in dict.fromkeys(names)]
+        trials, self.labels_learned = [self.done[name] for name in dict.fromkeys(names)], len(known.rows)
         for trial in trials:
             try:
                 deadline = Deadline(self._seconds_free())

@@ -84,6 +84,10 @@ class View:
         return Builder(self.data, self.own, self.seed, self.folds)
 
     @property
+    def degrees(self) -> NDArray[np.number]:
+        return self.graph.degrees
+
+    @property
     def label_graph(self) -> Graph:
         return self._builder.label_graph
 

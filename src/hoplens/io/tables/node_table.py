@@ -98,7 +98,8 @@ def _id_column(columns: WholeTable, options: ReadOptions, nodes: Nodes | None) -
         return table.index
     # pandas writes an index without a name last in Parquet. It may be the ids, or a leftover.
     order = sorted(range(len(table.names)), key=lambda i: i != table.index)
-    order = [i for i in order if i == order[0] or table.names[i].casefold() not in ("label", "split")]
+    roles = {str(name).casefold() for name in ("label", "split", options.label, options.split, options.time) if name}
+    order = [i for i in order if i == order[0] or table.names[i].casefold() not in roles]
 
     def ids_of(i: int, rows: slice) -> Ids | None:
         with suppress(InputError):
