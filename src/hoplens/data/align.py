@@ -103,7 +103,8 @@ def _with_features(graph: Graph, x: Any, roles: list[str | None], settles_types:
     if x is None:
         return Dataset(graph)
     if isinstance(x, Dataset):
-        return _placed(x.all_features(), Placement.of(graph, x.graph.ids))
+        data = x.all_features() if graph is x.graph else replace(x.all_features(), edge_rows=None, nearby=None)
+        return _placed(data, Placement.of(graph, x.graph.ids))
     if is_anndata(x):
         data = Dataset(graph, as_working_matrix(cell_matrix(x), "sparse")[0], [str(name) for name in x.var_names])
         return _placed(data, Placement.of_cells(graph, x.obs_names.to_numpy(object)))

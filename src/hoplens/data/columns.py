@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hoplens.data.arrow import full_matches, is_list, is_text, plain, take, text_buffers, to_numpy, to_objects
 from hoplens.data.dates import days
+from hoplens.data.items import listed_items, separator_of, style_for, text_style
 from hoplens.data.matrix import Matrix
 from hoplens.data.numbers import Notation, Place, are_numerals, has_numeric_type, is_missing, numbers
 from hoplens.errors import InputError, shown
@@ -20,8 +21,9 @@ from hoplens.runtime.buffers import empty
 from hoplens.runtime.resources import require_memory
 from hoplens.runtime.threads import parallel_map, spans, thread_count
 
-Kind = Literal["number", "true/false", "category", "date", "vector"]
+Kind = Literal["number", "true/false", "category", "list", "text", "date", "vector"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+NUMERIC_KINDS = ("number", "true/false", "date", "vector")
 Vectors = dict[str, NDArray[Any]]  # columns of numbers, by name
 BYTES_PER_ROW = 64  # while one column is parsed
 _TRUTH = "(?i)true|false"
@@ -33,11 +35,18 @@ _CODE_DIGITS = 4  # whole numbers that all have one length, of this or more, are
 class Column(NamedTuple):
     cells: pa.Array  # as they were spelled or typed
     kind: Kind | None = None  # None: it is no feature
-    style: str | None = None  # its numbers' decimal mark, or its dates' order, if the cells show it
+    style: str | None = None  # its decimal mark, the order of its dates, its items' separator, or its kind of n-grams
 
 
 def read_column(
-    cells: pa.Array, name: str, notation: Notation, place: Place, kind: Kind | None = None, *, with_text: bool = True
+    cells: pa.Array,
+    name: str,
+    notation: Notation,
+    place: Place,
+    kind: Kind | None = None,
+    *,
+    with_text: bool = True,
+    with_dates: bool = False,
 ) -> tuple[Column, Vectors]:
     """Settle a column's type, unless `kind` gives it, and read its numbers.
 
@@ -46,9 +55,13 @@ def read_column(
     cells = plain(cells)
     if kind == "category":
         return Column(as_texts(cells, name, place), kind), {}
+    if kind == "list":
+        return Column(cells, kind, separator_of(cells) or "|"), {}
+    if kind == "text":
+        return Column(cells := as_texts(cells, name, place), kind, style_for(cells)), {}
     if is_list(cells) and (vectors := _vectors(cells, name, place)) is not None:
         column, found = Column(cells, "vector"), {f"{name}_{i}": vectors[:, i] for i in range(vectors.shape[1])}
-    elif (kind == "date" or (with_text and not kind)) and (
+    elif (kind == "date" or ((with_text or with_dates) and not kind)) and (
         dates := days(cells, name, notation, place, required=bool(kind))
     ) is not None:
         column, found = Column(cells, "date", notation.marks.get(name)), {name: dates}
@@ -56,11 +69,11 @@ def read_column(
         try:
             values = numbers(cells, name, notation, place, required=kind is not None)
         except InputError:
-            if kind or not (with_text and _are_categories(cells)):
+            if kind or not (with_text and (_are_categories(cells) or full_matches(cells, r".*\|.*").any())):
                 raise
             values = None
         if values is None or (with_text and not kind and _has_leading_zeros(cells)):
-            return Column(cells, "category" if is_text(cells) else None), {}
+            return _of_words(cells) if with_text else Column(cells), {}
         column, found = Column(cells, "true/false" if _are_truths(cells) else "number", notation.marks.get(name)), {}
         found[name] = values
     if kind == "vector" != column.kind:
@@ -98,6 +111,17 @@ def read_columns(
         columns[name] = column
         vectors |= found
     return columns, vectors
+
+
+def _of_words(cells: pa.Array) -> Column:
+    if is_list(cells):
+        items = plain(cells.flatten())
+        return Column(cells, "list" if is_text(items) or pa.types.is_integer(items.type) else None)
+    if not is_text(cells):
+        return Column(cells)
+    if separator := separator_of(cells):
+        return Column(cells, "list", separator)
+    return Column(cells, "text", style) if (style := text_style(cells)) else Column(cells, "category")
 
 
 def _are_truths(cells: pa.Array) -> bool:
@@ -180,6 +204,20 @@ def coded_words(texts: pa.Array) -> tuple[NDArray[np.intp], list[str]]:
     found = sorted({word for word in spelled if word is not None})
     places: dict[str | None, int] = {word: i for i, word in enumerate(found)}
     return np.array([places.get(word, -1) for word in spelled], np.intp)[to_numpy(encoded.indices, np.intp)], found
+
+
+def coded_items(
+    cells: pa.Array, separator: str | None = None, *, is_single: bool = False
+) -> tuple[NDArray[np.intp], NDArray[np.intp], list[str]]:
+    """The distinct pairs of a row and one of its items, and those items in order. A plain cell is one item."""
+    separator = None if is_single else separator or separator_of(cells)
+    if separator is None and not is_list(cells):
+        codes, found = coded_words(as_texts(cells, "", str))
+        return np.flatnonzero(codes >= 0), codes[codes >= 0], found
+    rows, items = listed_items(cells, separator)
+    codes, found = coded_words(items)
+    pairs = np.unique((rows * len(found) + codes)[codes >= 0])
+    return pairs // max(len(found), 1), pairs % max(len(found), 1), found
 
 
 def words(texts: pa.Array) -> NDArray[np.object_]:

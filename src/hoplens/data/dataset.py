@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.arrow import from_numpy, take
+from hoplens.data.arrow import from_numpy, is_text, take
 from hoplens.data.columns import Column, Kind, as_texts, coded_words, read_column, words
+from hoplens.data.edge_rows import EdgeRows
 from hoplens.data.labels import Target, Task, target_of_cells
 from hoplens.data.matrix import Matrix, as_array, in_memory, is_sparse, numbered_columns
 from hoplens.data.numbers import notation_for
@@ -31,7 +32,9 @@ class Dataset:
         x: the features that are numbers, as an array or a sparse matrix; None if there are none.
         columns: their names.
         table: the node table's columns by name, each with its cells as they were spelled, and its type.
-        targets: the labels, coded.
+        edge_rows: the edges as listed, where they have columns, kinds or repeats.
+        nearby: the graph of the coordinates, where there are edges too.
+        targets: each column of labels, coded.
         parts: the split, coded; None if the user gave none.
         times: each node's time, where `time=` names a column: a number, or days since 1970.
         groups: each node's group, where `group=` names a column.
@@ -47,6 +50,8 @@ class Dataset:
     columns: list[str] = field(default_factory=list)
     _: KW_ONLY
     table: dict[str, Column] = field(default_factory=dict)
+    edge_rows: EdgeRows | None = None
+    nearby: Graph | None = None
     targets: tuple[Target, ...] = ()
     parts: Parts | None = None
     times: NDArray[np.float64] | None = None
@@ -68,13 +73,15 @@ class Dataset:
 
     @cached_property
     def texts(self) -> dict[str, NDArray[np.object_]]:
-        """The columns of categories by name, with None for an empty cell."""
-        return {name: words(column.cells) for name, column in self.table.items() if column.kind == "category"}
+        """The features that are categories, lists or text, as spelled, with None for an empty cell."""
+        worded = {name: each.cells for name, each in self.table.items() if each.kind in ("category", "list", "text")}
+        return {name: words(cells) for name, cells in worded.items() if is_text(cells)}
 
     @cached_property
     def labels(self) -> NDArray[np.object_] | None:
-        """Each node's label, or None for an unlabelled node. From a file they are text, which `float` reads."""
-        return self.targets[0].labels() if self.targets else None
+        """Each node's label, or None for an unlabelled node. From a file they are text. Several give a matrix."""
+        labels = [target.labels() for target in self.targets]
+        return np.column_stack(labels) if len(labels) > 1 else next(iter(labels), None)
 
     @property
     def split(self) -> NDArray[np.object_] | None:
@@ -106,6 +113,7 @@ class Dataset:
             "features": len(self.columns),
             "columns": self.columns,
             "types": self.types,
+            "edge_columns": list(self.edge_rows.columns) if self.edge_rows else [],
         }
 
     def padded(self) -> Dataset:
@@ -124,7 +132,9 @@ class Dataset:
 
     def all_features(self) -> Dataset:
         """Return the numbers and the text columns without the labels, in a form that any call takes for x."""
-        table = {name: column for name, column in self.table.items() if column.kind}
+        table = {
+            name: column for name, column in self.table.items() if column.kind or name in self.reading.get("link", ())
+        }
         return replace(self, table=table, targets=(), parts=None, task=None, notes=(), order=None, like=None)
 
     def labels_and_split(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
@@ -135,7 +145,18 @@ class Dataset:
 def target_of(data: Dataset) -> Target:
     if not data.targets:
         raise InputError("there are no labels: name a column of the node table with `label=`")
+    if len(data.targets) > 1:
+        raise InputError(f"this takes one label at a time; received {examples(each.name for each in data.targets)}")
     return data.targets[0]
+
+
+def with_target(data: Dataset, name: str | None) -> Dataset:
+    """The data with only the labels of this name, if it has them."""
+    return replace(data, targets=tuple(each for each in data.targets if each.name == name))
+
+
+def each_label(data: Dataset) -> dict[str, Dataset]:
+    return {str(each.name): replace(data, targets=(each,)) for each in data.targets}
 
 
 def has_quantities(data: Dataset, shown: NDArray[np.bool_] | None = None) -> bool:
@@ -160,10 +181,15 @@ def taken(data: Dataset, graph: Graph, rows: NDArray[Any]) -> Dataset:
     def by_row(values: Any, missing: Any) -> Any:
         return None if values is None else np.append(values, missing).take(rows, mode="clip")
 
+    edge_rows, nearby = data.edge_rows, data.nearby
+    if not is_same and (edge_rows or nearby):  # the nodes are in another order
+        edge_rows, nearby = edge_rows and edge_rows.renumbered(inverse(rows)), nearby and reordered(nearby, rows)
     x = data.x if is_whole(data.x) else take_or_missing(data.x, rows)
     return replace(
         data,
         graph=graph,
+        edge_rows=edge_rows,
+        nearby=nearby,
         x=x if x is None or data.x.ndim == 2 else x.reshape(-1),
         table={
             name: column if is_whole(column.cells) else column._replace(cells=take(column.cells, rows))

@@ -101,7 +101,7 @@ def column_bands(features: Features, progress: Callable[[float], None] | None = 
     for part in spans(x.shape[1], max(caches().shared // 6 // (max(x.shape[0], 1) * x.dtype.itemsize) // 32, 1) * 32):
         share = (part.stop - part.start) / x.shape[1]
         band = Features(features.graph, _dense_columns(by_column, part), names=names[part])
-        yield Band(part, band, progress and partial(_report_share, progress, share))
+        yield Band(part, band, progress and partial(report_share, progress, share))
 
 
 @Kernel
@@ -119,7 +119,7 @@ def _dense_columns(by_column: Any, part: slice) -> Matrix:
     return band
 
 
-def _report_share(progress: Callable[[float], None], share: float, done: float) -> None:
+def report_share(progress: Callable[[float], None], share: float, done: float) -> None:
     progress(share * done)
 
 

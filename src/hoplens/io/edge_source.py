@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from numpy.typing import NDArray
 
+from hoplens.data.edge_rows import EdgeRows
 from hoplens.data.join import Nodes
 from hoplens.graph.edges import EdgeChunk, Edges
 from hoplens.graph.ids import Ids
@@ -72,3 +73,4 @@ class Contents(NamedTuple):
     nameless: bool = False  # its nodes have places but no ids, as in a bare matrix
     points: Points | None = None  # what the edges were made from
     directed: bool | None = None  # None: as the options say
+    edge_rows: EdgeRows | None = None  # the edges' other columns, as yet without their ends

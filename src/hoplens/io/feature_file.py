@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import json
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from hoplens.data.columns import side_by_side
+from hoplens.data.id_columns import parsed_ids
 from hoplens.data.matrix import is_sparse, numbered_columns
+from hoplens.data.schema import TOKEN
 from hoplens.errors import InputError, shown
+from hoplens.graph.ids import Ids
 from hoplens.io.formats import format_of
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
@@ -57,3 +63,27 @@ def table_of_numbers(table: Table) -> tuple[Any, list[str]]:
             )
     features = [item for each in found for item in each.items()]
     return side_by_side([values for _, values in features]), [name for name, _ in features]
+
+
+def token_counts(tokens: Mapping[Any, Any], name: str) -> tuple[Any, list[str], Ids]:
+    """From each id's list of tokens: a sparse matrix of their counts, its columns' names, and its rows' ids."""
+    from scipy import sparse
+
+    lists = list(tokens.values())
+    if not all(isinstance(each, list | tuple) and all(isinstance(t, str | int) for t in each) for each in lists):
+        raise InputError(
+            f"{name} must give each id a list of tokens, which are words or whole numbers. Save other values by id as "
+            "CSV, with a column 'id', and give that as `nodes=`"
+        )
+    found, places = np.unique(np.array([str(token) for each in lists for token in each], str), return_inverse=True)
+    rows = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
+    counts = sparse.csr_array((np.ones(len(rows), np.float32), (rows, places)), (len(lists), len(found)))
+    return counts, [f"{TOKEN}{token}" for token in found], parsed_ids(list(tokens), name)
+
+
+def read_tokens(source: Source) -> tuple[Any, list[str], Ids] | None:
+    """JSON from id to tokens; None for any other file."""
+    if not re.match(rb'\s*\{\s*"[^"]*"\s*:\s*\[', source.start):
+        return None
+    with source.reading("JSON"), source.text() as stream:
+        return token_counts(json.load(stream), source.name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -12,16 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.dataset import Dataset
+from hoplens.data.edge_rows import EdgeRows
 from hoplens.data.features import is_table
 from hoplens.data.join import Nodes, join
 from hoplens.data.matrix import in_memory, numbered_columns
 from hoplens.data.placement import take_or_missing
 from hoplens.errors import InputError, examples
-from hoplens.graph.graph import Graph, build, with_points
+from hoplens.graph.graph import Graph, build, edges_of, with_points, without_edges
 from hoplens.graph.ids import Ids, is_range, joined
 from hoplens.graph.points import Points
+from hoplens.graph.report import Report
 from hoplens.io.edge_source import Contents, EdgeSource, Request, Scratch
-from hoplens.io.feature_file import read_features
+from hoplens.io.feature_file import read_features, read_tokens, token_counts
 from hoplens.io.formats import EDGE_OPTIONS, STORE, format_of
 from hoplens.io.held import HELD_TABLE_OPTIONS, held_features, held_graph, held_table, table_maker, with_declared_types
 from hoplens.io.options import NODE_OPTIONS, POINT_OPTIONS, ReadOptions, listed
@@ -46,6 +48,7 @@ class Unbuilt(NamedTuple):
     directed: bool
     attach: Callable[[Graph], Dataset]  # makes the data set, given the graph of these edges
     points: Points | None = None
+    edge_rows: EdgeRows | None = None
 
     def stored(self) -> Graph | None:
         """The stored graph that serves as it is, if there is one."""
@@ -54,7 +57,15 @@ class Unbuilt(NamedTuple):
 
     def in_memory(self) -> Dataset:
         graph = self.stored() or self._built()
-        return self.attach(graph if self.points is None else with_points(graph, self.points))
+        data, rows = self.attach(graph if self.points is None else with_points(graph, self.points)), self.edge_rows
+        # An undirected list may well give each edge both ways, which is no repeat.
+        has_repeats = graph.report.merged not in (0, 0 if self.directed else graph.num_edges)
+        if rows is None or not (rows.columns or rows.kind_names or has_repeats):
+            return data
+        edges = self.edges.in_memory()
+        return replace(
+            data, edge_rows=rows._replace(sources=edges.sources, targets=edges.targets, weights=edges.weights)
+        )
 
     def _built(self) -> Graph:
         require_memory(
@@ -123,9 +134,9 @@ def _what(given: Given, role: str, options: ReadOptions) -> tuple[str, tuple[str
 
 
 def _refuse_useless(edges: Given, nodes: Given, features: Given, options: ReadOptions) -> None:
-    if edges is None and (nodes is None or options.coordinates is None):
-        raise InputError("give the edges; or a table as `nodes=`, with `coordinates=` that make the graph")
-    if edges is not None and options.shape != "points":
+    if edges is None and (nodes is None or (options.coordinates is None and options.link is None)):
+        raise InputError("give the edges; or a table as `nodes=`, with a `link=` or `coordinates=` that make the graph")
+    if edges is not None and options.shape != "points" and (nodes is None or not options.keep_text):
         options.refuse(POINT_OPTIONS, 'the edges make the graph; leave them out, or say `shape="points"`')
     why, own = ("there is no edge list", ()) if edges is None else _what(edges, "edges", options)
     taken = {*own, *([] if nodes is None else ["text_ids"]), *(["shape"] if options.shape == "points" else [])}
@@ -160,14 +171,7 @@ class _NodeReader:
         if not isinstance(given, Source):
             table, options = held_table(given, self.name, options), with_declared_types(given, options)
             return replace(node_table(table, options, nodes, self._with_features, True), like=table_maker(given))
-        named = [
-            options.id,
-            options.label,
-            options.split,
-            options.time,
-            options.group,
-            *(listed(options.columns) or ()),
-        ]
+        named = [options.id, *options.node_columns(), *(listed(options.columns) or ())]
         names = tuple(str(name) for name in named if name is not None)
         with given.unchanged():
             table = open_table(
@@ -181,11 +185,23 @@ class _NodeReader:
         return Nodes.of(self.read(edge_ids).graph.ids)
 
 
-def _features(given: Given, options: ReadOptions) -> tuple[Any, list[str]]:
+def _features(given: Given, options: ReadOptions) -> tuple[Any, list[str], Ids | None]:
+    """A matrix, its columns' names, and its rows' ids if it has any."""
     if isinstance(given, Source):
         with given.unchanged():
-            return read_features(given, options)
-    return (None, []) if given is None else held_features(given, options)
+            return read_tokens(given) or (*read_features(given, options), None)
+    if isinstance(given, Mapping):
+        return token_counts(given, "the features")
+    return (None, [], None) if given is None else (*held_features(given, options), None)
+
+
+def _by_id(counts: Any, row_ids: Ids, ids: Ids) -> Any:
+    """Counts of tokens with a row for each of `ids`. A node that is not listed has none."""
+    from scipy import sparse
+
+    nodes = join(Nodes.of(ids), row_ids, "the features").nodes
+    rows = np.flatnonzero(nodes >= 0)
+    return sparse.csr_array((np.ones(len(rows), counts.dtype), (nodes[rows], rows)), (len(ids), len(row_ids))) @ counts
 
 
 def read_inputs(
@@ -202,11 +218,14 @@ def read_inputs(
     _refuse_useless(edges, nodes, features, options)
     reader = None if nodes is None else _NodeReader(nodes, options, features is None)
     if edges is None and reader is not None:
-        contents = placed_nodes(reader.read_alone(), options)
+        alone = reader.read_alone()
+        contents = placed_nodes(alone, options) if options.coordinates else Contents(edges_of(alone.graph))
     else:
         contents = _contents(edges, Request(options, scratch, reader.nodes if reader else None))
     found, directed = contents.edges, options.directed if contents.directed is None else contents.directed
-    x, columns = _features(features, options)
+    if contents.edge_rows is None:
+        options.refuse(("edge_columns", "edge_kind"), "these edges have no columns")
+    x, columns, row_ids = _features(features, options)
     own_x, own_columns = _own_features(contents, options) if x is None and with_attributes else (None, [])
 
     if reader is not None:
@@ -218,19 +237,37 @@ def read_inputs(
         table = node_table(contents.attributes, own_options, Nodes.of(found.all_ids()), with_features, is_table(edges))
     else:
         options.refuse(NODE_OPTIONS - (set() if own_x is None else {"columns"}), "no table is given as `nodes=`")
-        if x is not None:
+        if row_ids is not None:
+            found = _in_table_order(found, without_edges(row_ids, Report()), "the features")[0]
+            x = _by_id(x, row_ids, found.all_ids())
+        elif x is not None:
             is_stored = format_of(edges, options) is STORE if isinstance(edges, Source) else isinstance(edges, Graph)
             found = _in_matrix_order(found, x.shape[0], is_stored)
         x, columns = (own_x, own_columns) if x is None else (x, columns)
-        return Unbuilt(found, directed, partial(Dataset, x=x, columns=columns), contents.points)
+        return Unbuilt(
+            found,
+            directed,
+            partial(Dataset, x=x, columns=columns, reading=options.remembered()),
+            contents.points,
+            contents.edge_rows,
+        )
 
-    if x is not None and x.shape[0] != table.graph.num_nodes:
+    if x is not None and row_ids is None and x.shape[0] != table.graph.num_nodes:
         raise InputError(f"the features have {x.shape[0]:,} rows, but {name} has {table.graph.num_nodes:,}")
     found, old_rows = _in_table_order(found, table.graph, name)
+    x = x if row_ids is None else _by_id(x, row_ids, found.all_ids())
     if x is None and table.x is None and own_x is not None:
         x, columns = take_or_missing(own_x, old_rows), own_columns
     table = table if x is None else replace(table, x=x, columns=columns)
-    return Unbuilt(found, directed, lambda graph: replace(table, graph=graph), contents.points)
+
+    def attach(graph: Graph) -> Dataset:
+        is_linked = edges is None and options.coordinates is None  # so no node is isolated for lack of edges
+        data = replace(table, graph=without_edges(graph.ids, graph.report.adding(isolated=0)) if is_linked else graph)
+        if edges is None or options.coordinates is None or options.shape == "points":
+            return data
+        return replace(data, nearby=build(placed_nodes(data.padded(), options).edges.in_memory(), False))
+
+    return Unbuilt(found, directed, attach, contents.points, contents.edge_rows)
 
 
 def _own_features(contents: Contents, options: ReadOptions) -> tuple[Any, list[str]]:

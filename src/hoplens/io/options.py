@@ -14,7 +14,7 @@ from hoplens.graph.points import Metric
 SHAPES = ("edges", "matrix", "lists", "points")
 POINT_OPTIONS = ("knn", "radius", "coordinates", "metric")
 NODE_OPTIONS = frozenset(
-    {"id", "columns", "label", "split", "time", "group", "unlabelled", "types"}
+    {"id", "columns", "label", "split", "time", "group", "link", "unlabelled", "types"}
 )  # for any table of nodes
 
 
@@ -30,6 +30,9 @@ class ReadKeywords(TypedDict, total=False):
         coordinates: the node table's columns that place its rows, which are then joined to their nearest. For a
             file of points, by default every numeric column.
         metric: the distance between points.
+        link: columns of the node table. Each joins the nodes that share a value in it, or an item of its lists.
+        edge_columns: the edge list's numbers and dates to use; by default all.
+        edge_kind: the edge list's column that splits the edges into relations.
         source: the edge list's column of senders.
         target: its column of receivers.
         weight: its column of weights; by default `weight`.
@@ -39,7 +42,7 @@ class ReadKeywords(TypedDict, total=False):
         nodes_header: whether the node table does.
         id: the node table's column of ids; by default `id`, or the one that matches the graph.
         columns: the features to use; by default every numeric column.
-        label: the column of labels, which is never a feature.
+        label: the column of labels, or several, which are never features.
         split: the column that says train, val or test.
         time: the column of dates or numbers that says when each node is. The latest labels then validate and test.
         group: a column whose groups are never on both sides of the split.
@@ -61,6 +64,9 @@ class ReadKeywords(TypedDict, total=False):
     radius: float | None
     coordinates: str | Sequence[str] | None
     metric: Metric | None
+    link: str | Sequence[str] | None
+    edge_columns: str | Sequence[str] | None
+    edge_kind: str | None
     source: str | None
     target: str | None
     weight: str | None
@@ -70,7 +76,7 @@ class ReadKeywords(TypedDict, total=False):
     nodes_header: bool | None
     id: str | None
     columns: str | Sequence[str] | None
-    label: str | None
+    label: str | Sequence[str] | None
     split: str | None
     time: str | None
     group: str | None
@@ -96,6 +102,9 @@ class ReadOptions:
     radius: float | None = None
     coordinates: str | Sequence[str] | None = None
     metric: Metric | None = None
+    link: str | Sequence[str] | None = None
+    edge_columns: str | Sequence[str] | None = None
+    edge_kind: str | None = None
     source: str | None = None
     target: str | None = None
     weight: str | None = None
@@ -105,7 +114,7 @@ class ReadOptions:
     nodes_header: bool | None = None
     id: str | None = None
     columns: str | Sequence[str] | None = None
-    label: str | None = None
+    label: str | Sequence[str] | None = None
     split: str | None = None
     time: str | None = None
     group: str | None = None
@@ -128,7 +137,7 @@ class ReadOptions:
         elif self.coordinates is None:
             self.refuse(POINT_OPTIONS, 'it goes with `coordinates=` or `shape="points"`')
         if not self.keep_text:
-            self.refuse(("time", "group"), "it is for learning from labels")
+            self.refuse(("time", "group", "link", "edge_columns", "edge_kind"), "it is for hop features and learning")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"`decimal=` must be '.' or ','; received {shown(self.decimal)}")
         for name in "directed", "bipartite", "unweighted", "text_ids", "header", "nodes_header":
@@ -153,9 +162,14 @@ class ReadOptions:
             )
         return dict(given)
 
+    def node_columns(self) -> list[str]:
+        """The columns of the node table to which the user has given a role other than the ids' or a feature's."""
+        single = [str(name) for name in (self.split, self.time, self.group) if name is not None]
+        return [*(listed(self.label) or ()), *single, *(listed(self.link) or ())]
+
     def remembered(self) -> dict[str, Any]:
         """The options that a model repeats for new data, in the types of JSON."""
-        names = ["unlabelled", *(() if self.shape == "points" else POINT_OPTIONS)]
+        names = ["unlabelled", "edge_kind", *(() if self.shape == "points" else POINT_OPTIONS)]
         found = {name: getattr(self, name) for name in self.given() if name in names}
         return found | {name: listed(found[name]) for name in ("unlabelled", "coordinates") if name in found}
 

@@ -17,7 +17,7 @@ from hoplens.graph.ids import ascending_order
 from hoplens.graph.points import Points, checked_points
 from hoplens.io.edge_source import Contents
 from hoplens.io.options import ReadOptions, listed
-from hoplens.io.tables.node_table import WholeTable
+from hoplens.io.tables.node_table import WholeTable, label_columns
 from hoplens.io.tables.table import Table
 from hoplens.names import find_column, is_id_name, latitude_first, reserved_columns
 
@@ -69,7 +69,7 @@ def table_points(table: Table, options: ReadOptions) -> Contents:
     id_at = _id_column(columns, options, named)
     names, arrays = list(table.names), list(columns.arrays)
     roles = {id_at, *reserved_columns(names)}
-    roles |= {table.optional_column(options.label, "label"), table.optional_column(options.split, "split")}
+    roles |= {*label_columns(table, options), table.optional_column(options.split, "split")}
     others = [i for i, name in enumerate(names) if name and i not in roles and i not in named]
     found = columns.numbers(named or others, required=bool(named))
     if not found:

@@ -56,10 +56,10 @@ def read_dataset(
     Each source is a path, or a table or an array in memory; the same cells give the same data set.
 
     Args:
-        edges: an edge list, a matrix, a graph file or a Graph; "-" is standard input. None, if `coordinates` make the
-            graph.
+        edges: an edge list, a matrix, a graph file or a Graph; "-" is standard input. None, if `link` or `coordinates`
+            make the graph.
         nodes: a table with a row for each node, joined by id.
-        features: a matrix, dense or sparse, whose rows follow the table's.
+        features: a matrix, dense or sparse, whose rows follow the table's; or each id's tokens, as JSON or a dict.
         options: any of `ReadKeywords`.
 
     Returns:

@@ -7,7 +7,7 @@ import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,12 @@ _CSV_BLOCK_CELLS, _CSV_BYTES_PER_CELL = 1 << 17, 100
 _LEAST_GROUP_CELLS = 1 << 19
 _METADATA_BYTES = 1_050  # that the Parquet writer holds to the end, for each column of each row group
 _BYTES_PER_PARQUET_COLUMN = 4_000
+
+
+class _Table(Protocol):
+    """The predictions for several labels."""
+
+    def columns(self) -> tuple[list[str], list[NDArray[Any]]]: ...
 
 
 class Blocks(NamedTuple):
@@ -134,7 +140,7 @@ def write_values(path: str | PathLike[str], ids: Ids, values: NDArray[Any], colu
             write_table(file, target.suffix, ["id", *columns], value_blocks(ids, values, target.suffix))
 
 
-def write_prediction(path: str | PathLike[str], prediction: Prediction) -> None:
+def write_prediction(path: str | PathLike[str], prediction: Prediction | _Table) -> None:
     """Write a table of `id`, `prediction`, a `p_CLASS` for each class or any `lower` and `upper`, and `part`.
 
     Args:
@@ -143,6 +149,6 @@ def write_prediction(path: str | PathLike[str], prediction: Prediction) -> None:
     """
     target = checked_output(path, (), (".csv", ".parquet"))
     names, columns = prediction.columns()
-    blocks = ([column[part] for column in columns] for part in spans(len(prediction.ids), 1 << 16) or [slice(0)])
+    blocks = ([column[part] for column in columns] for part in spans(len(columns[0]), 1 << 16) or [slice(0)])
     with replacing(target) as partial, partial.open("wb") as file:
         write_table(file, target.suffix, names, blocks)

@@ -16,6 +16,7 @@ from hoplens.graph.ids import require_distinct
 from hoplens.io.edge_source import Contents
 from hoplens.io.options import ReadOptions
 from hoplens.io.source import Source
+from hoplens.io.tables.edge_columns import read_edge_columns, wanted_columns
 from hoplens.io.tables.table import Table
 from hoplens.names import find_column
 
@@ -39,12 +40,16 @@ def contents_of(
     said = list(notes)
     if at is not None and (bare := sum(keys[at] not in data for *_, data in g.edges(data=True))):
         said.append(f"{counted(bare, 'edge')} without a weight got the weight 1")
-    if unused := [key for i, key in enumerate(keys) if i != at]:
+    columns = [from_texts([str(data.get(key, "")) for *_, data in g.edges(data=True)]) for key in keys]
+    table = Table.of(source.name, keys, columns, "edge")
+    table.notation.decimal, cells = ".", {i: columns[i] for i in wanted_columns(table, options, [at])}
+    rows = read_edge_columns(table, cells, lambda row: f"{source.name}, edge {row + 1}", options)
+    if unused := [key for i, key in enumerate(keys) if i != at and key not in (*rows.columns, options.edge_kind)]:
         said.append(f"{counted(len(unused), 'edge attribute')} left alone: {examples(unused, 6)}")
     report = direction_report(declared_directed, options.directed).adding(*(f"{source.name}: {note}" for note in said))
     ids = parsed_ids(list(g), source.name)
     require_distinct(ids, source.name)
-    return Contents(edges._replace(ids=ids, report=report), _attribute_table(source, g))
+    return Contents(edges._replace(ids=ids, report=report), _attribute_table(source, g), edge_rows=rows)
 
 
 def _attribute_table(source: Source, g: MultiDiGraph) -> Table | None:

@@ -10,7 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from hoplens.data.arrow import from_numpy, is_text, plain, to_objects
-from hoplens.data.columns import BYTES_PER_ROW, Column, Kind, Vectors, as_texts, read_columns, side_by_side, words
+from hoplens.data.columns import (
+    BYTES_PER_ROW,
+    NUMERIC_KINDS,
+    Column,
+    Kind,
+    Vectors,
+    as_texts,
+    read_columns,
+    side_by_side,
+    words,
+)
 from hoplens.data.dataset import Dataset, with_group_column, with_time_column
 from hoplens.data.id_choice import choose_id_column
 from hoplens.data.id_columns import FLOAT_IDS_NOTE, gathered, id_chunk, misspelled_integers
@@ -43,7 +53,7 @@ class WholeTable(NamedTuple):
             require_memory(size, f"reading {table.name}")  # joining the batches takes as much again
         if not batches:
             raise InputError(f"{table.name} has no rows")
-        arrays = [_whole_column(batches, i, table) for i in range(len(table.names))]
+        arrays = [whole_column(batches, i, table) for i in range(len(table.names))]
         starts = np.cumsum([0, *(len(batch.columns[0]) for batch in batches)])
         where = [batch._replace(columns=()) for batch in batches]
 
@@ -73,7 +83,7 @@ class WholeTable(NamedTuple):
         return self.read(chosen, {self.table.names[i]: "number" for i in chosen if required}, with_text=False)[1]
 
 
-def _whole_column(batches: Sequence[Batch], i: int, table: Table) -> pa.Array:
+def whole_column(batches: Sequence[Batch], i: int, table: Table) -> pa.Array:
     arrays = [plain(batch.columns[i]) for batch in batches]
     if len({array.type for array in arrays}) == 1:
         return pa.concat_arrays(arrays)
@@ -98,7 +108,7 @@ def _id_column(columns: WholeTable, options: ReadOptions, nodes: Nodes | None) -
         return table.index
     # pandas writes an index without a name last in Parquet. It may be the ids, or a leftover.
     order = sorted(range(len(table.names)), key=lambda i: i != table.index)
-    roles = {str(name).casefold() for name in ("label", "split", options.label, options.split, options.time) if name}
+    roles = {str(name).casefold() for name in ("label", "split", *options.node_columns()) if name}
     order = [i for i in order if i == order[0] or table.names[i].casefold() not in roles]
 
     def ids_of(i: int, rows: slice) -> Ids | None:
@@ -215,6 +225,14 @@ def _parts(columns: WholeTable, i: int, options: ReadOptions) -> Parts | None:
         return None
 
 
+def label_columns(table: Table, options: ReadOptions) -> list[int]:
+    """A name with a comma in it is one column, if the table has it."""
+    if options.label is None:
+        return [at for at in [table.optional_column(None, "label")] if at is not None]
+    names = [str(options.label)] if options.label in table.names else listed(options.label) or []
+    return list(dict.fromkeys(table.column(name, "label") for name in names))
+
+
 def node_table(
     table: Table, options: ReadOptions, nodes: Nodes | None, with_features: bool, in_memory: bool = False
 ) -> Dataset:
@@ -227,15 +245,17 @@ def node_table(
         columns = columns.with_first_row_as_header()
         notes.append(header_note(table.name, table.names, True, "nodes_header"))
     id_at = _id_column(columns, options, nodes)
-    label = table.optional_column(options.label, "label")
+    labels, links = label_columns(table, options), [table.column(name, "link") for name in listed(options.link) or ()]
     split = table.optional_column(options.split, "split")
     time, group = (
         None if name is None else table.column(name, role)
         for role, name in (("time", options.time), ("group", options.group))
     )
-    names, roles, wanted = table.names, {id_at, label, split, group}, listed(options.columns)
+    names, roles, wanted = table.names, {id_at, *labels, split, group}, listed(options.columns)
+    if clashing := [names[i] for i in links if i in (id_at, *labels) or names[i] in ("edges", "out", "nearby")]:
+        raise InputError(f"`link=` cannot be the ids, the labels, or a column called {shown(clashing[0])}")
     if wanted is None:
-        reserved = roles | reserved_columns(names)
+        reserved = roles | reserved_columns(names) | set(links)
         chosen = [i for i, name in enumerate(names) if with_features and name and i not in reserved]
     else:
         chosen = [table.column(name, "columns") for name in wanted]
@@ -248,18 +268,23 @@ def node_table(
     typed, vectors = columns.read(chosen, kinds, options.keep_text)
     others = {name: Column(columns.arrays[i]) for i, name in enumerate(names) if name and i != id_at}
     not_numbers = [
-        n for i, n in enumerate(names) if n and i not in roles and typed.get(n, others[n]).kind in (None, "category")
+        n
+        for i, n in enumerate(names)
+        if n and i not in roles and i not in links and typed.get(n, others[n]).kind not in NUMERIC_KINDS
     ]
     left_out = [name for name in not_numbers if not (options.keep_text and name in typed and typed[name].kind)]
     if left_out and wanted is None:
         why = "not numbers" if with_features else "the features come from the matrix"
         table.notes.append(f"{counted(len(left_out), 'column')} skipped ({why}): {examples(left_out, 6)}")
+    if worded := {name: each.kind for name, each in typed.items() if each.kind in ("list", "text", "date")}:
+        kinds_read = ", ".join(f"{shown(name)} as {kind}" for name, kind in worded.items())
+        table.notes.append(f"read {kinds_read} (`types=` overrules)")
     if any(not name and i != id_at and any(cell_texts(columns.arrays[i][:100])) for i, name in enumerate(names)):
         table.notes.append("a column without a name was skipped")
     ids = _ids(columns, id_at, options, nodes)
     require_memory(BYTES_PER_ROW * len(ids), f"reading {table.name}")
     _require_distinct(ids, columns, id_at)
-    targets = () if label is None else _targets(columns, label, options, in_memory)
+    targets = tuple(target for label in labels for target in _targets(columns, label, options, in_memory))
     parts = None if split is None else _parts(columns, split, options)
     x = side_by_side(list(vectors.values())) if vectors else None
     report = Report(
@@ -274,7 +299,7 @@ def node_table(
         table=others | typed if options.keep_text or options.coordinates else {},
         targets=targets,
         parts=parts,
-        reading=options.remembered(),
+        reading=options.remembered() | ({"link": [names[i] for i in dict.fromkeys(links)]} if links else {}),
         task=options.task,
     )
     data = data if time is None else with_time_column(data, names[time])

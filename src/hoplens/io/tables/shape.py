@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow.compute as pc
 
 from hoplens.data.arrow import from_texts, is_text, text_buffers, to_numpy
+from hoplens.data.edge_rows import EdgeRows
 from hoplens.data.id_columns import as_text, id_chunk
 from hoplens.data.numbers import numbers
 from hoplens.errors import counted, examples, shown
 from hoplens.graph.edges import checked_weights
 from hoplens.io.collect import EdgeBatch, EdgeStream, collect
 from hoplens.io.edge_source import Contents, EdgeSource, Request
+from hoplens.io.options import ReadOptions
 from hoplens.io.tables.adjacency_lists import read_lists
 from hoplens.io.tables.adjacency_matrix import read_matrix_table
 from hoplens.io.tables.bipartite import names_two_kinds, prefixed, shared_number
+from hoplens.io.tables.edge_columns import read_edge_columns, wanted_columns
 from hoplens.io.tables.ends import Ends, switches
 from hoplens.io.tables.layout import find_layout
+from hoplens.io.tables.node_table import whole_column
 from hoplens.io.tables.table import Batch, Table, cell_texts
 
 _REPEATED_HEADER = "rows that repeat the header were skipped"
@@ -26,7 +32,7 @@ _LEAST_COUNTED_EDGES = 5  # with fewer, a first edge too often equals the counts
 def read_table_graph(table: Table, request: Request) -> Contents:
     layout = find_layout(table, request.options)
     if layout.ends is not None:
-        contents = Contents(_read_edge_list(table, layout.ends, layout.weight, request))
+        contents = _read_edge_list(table, layout.ends, layout.weight, request)
     elif layout.grid is not None:
         contents = read_matrix_table(table, layout.grid, request.options)
     else:
@@ -62,7 +68,7 @@ def _place_of(table: Table, ends: tuple[int, int], node: str) -> str:
     return table.name
 
 
-def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Request) -> EdgeSource:
+def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Request) -> Contents:
     options, ends = request.options, (found.source, found.target)
     names = [table.names[end] for end in ends]
     if not found.is_named and len(table.names) > 2 and (table.has_header or ends != (0, 1)):
@@ -71,13 +77,7 @@ def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Requ
     kinds = names if table.has_header and names[0] != names[1] else ["source", "target"]
     is_bipartite = table.bipartite if options.bipartite is None else options.bipartite
     used = [*ends] if weight is None else [*ends, weight]
-    if unused := [name for i, name in enumerate(table.names) if i not in used and name]:
-        hint = " (`weight=` reads one as weights)" if weight is None and not options.unweighted else ""
-        table.notes.append(f"{counted(len(unused), 'column')} left alone: {examples(unused, 6)}{hint}")
-        for name in switches(table, [i for i in range(len(table.names)) if i not in used])[:1] if hint else ():
-            table.notes.append(
-                f'every row was read as an edge; if 0 under {shown(name)} means no edge, say `weight="{name}"`'
-            )
+    others, kept = wanted_columns(table, options, used) if request.scratch is None else [], list[Batch]()
     if is_bipartite and options.bipartite is None:
         table.notes.append("declared bipartite, so the two columns' ids were kept apart (`bipartite=False` joins them)")
 
@@ -89,7 +89,7 @@ def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Requ
             "Delete such rows, or say `text_ids=True` if it is an id"
         ]
 
-    def convert(batch: Batch) -> EdgeBatch:
+    def convert(batch: Batch) -> tuple[EdgeBatch, Batch]:
         batch, weights = _without_header(batch, table, ends), None
         sources = id_chunk(batch.columns[ends[0]], "the source", batch.place)
         targets = id_chunk(batch.columns[ends[1]], "the target", batch.place)
@@ -98,10 +98,17 @@ def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Requ
         if weight is not None:
             values = numbers(batch.columns[weight], table.names[weight], table.notation, batch.place, required=True)
             weights = checked_weights(values, len(sources), batch.place)
-        return EdgeBatch(sources, targets, weights)
+        return EdgeBatch(sources, targets, weights), batch._replace(
+            columns=[each if i in others else None for i, each in enumerate(batch.columns)]
+        )
+
+    def batches() -> Iterator[EdgeBatch]:
+        for edges, rest in table.map(convert, list(dict.fromkeys([*used, *others]))):
+            kept.extend([rest] * bool(others))
+            yield edges
 
     stream = EdgeStream(
-        table.map(convert, used),
+        batches(),
         table.name,
         table.all_notes,
         table.may_have_header,
@@ -119,7 +126,30 @@ def _read_edge_list(table: Table, found: Ends, weight: int | None, request: Requ
             "is the first row an edge, or the numbers of nodes and edges?",
             "Say `header=True` to skip it, or `header=False` if it is an edge",
         )
-    return edges
+    rows, known = EdgeRows({}) if options.keep_text and request.scratch is None else None, len(table.all_notes())
+    if kept:  # without a first row that has proved to be a header
+        cells = {i: whole_column(kept, i, table) for i in others}
+        cells = {i: each[len(each) - edges.total :] for i, each in cells.items()}
+        rows = read_edge_columns(table, cells, lambda row: f"{table.name}, edge {row + 1}", options)
+    notes = [*table.all_notes()[known:], *_column_notes(table, used, rows, options)]
+    return Contents(edges.reporting(edges.report.adding(*(f"{table.name}: {note}" for note in notes))), edge_rows=rows)
+
+
+def _column_notes(table: Table, used: list[int], rows: EdgeRows | None, options: ReadOptions) -> Iterator[str]:
+    read, is_unweighted = (
+        [*rows.columns, *[str(options.edge_kind)] * bool(rows.kind_names)] if rows else [],
+        len(used) == 2,
+    )
+    hint = " (`weight=` reads one as weights)" if is_unweighted and not options.unweighted else ""
+    if rows and rows.columns:
+        count = counted(len(rows.columns), "edge column")
+        yield f"{count} for hop features: {examples(rows.columns, 6)} (`edge_columns=` picks others)"
+    if unused := [name for i, name in enumerate(table.names) if i not in used and name and name not in read]:
+        advice = " (`edge_kind=` splits the edges by one)" if options.keep_text else hint
+        yield f"{counted(len(unused), 'column')} left alone: {examples(unused, 6)}{advice}"
+    others = [i for i, name in enumerate(table.names) if i not in used and name]
+    for name in switches(table, others)[:1] if hint and others else ():
+        yield f'every row was read as an edge; if 0 under {shown(name)} means no edge, say `weight="{name}"`'
 
 
 def _starts_with_counts(table: Table, edges: EdgeSource) -> bool:
