@@ -23,6 +23,10 @@ PLACES = ["--coordinates", "lat,long", "--metric", "haversine", "--interval", "0
 JOBS = {  # the flags, and the score to reach
     "houses_later": ([*PLACES, "--time", "date"], 90.5),
     "houses_elsewhere": (PLACES, 89.5),
+    "otc_traders": (["--directed", "--score", "ap"], 68),
+    "films": (["--link", "director,cast"], 59),
+    "reviews": (["--link", "user,place", "--score", "ap"], 55),
+    "human_proteins": (["--score", "ap"], 42),
 }
 HIDDEN = ["us_counties", "cora", "citeseer", "squirrel_filtered"]
 
@@ -48,7 +52,12 @@ def measured(files, flags, truth, seed, folder):
     printed, predicted, seconds, peak = train(files, flags, seed, folder / "out.csv")
     predicted = predicted.loc[truth.index]
     covered = truth.label.between(predicted.lower, predicted.upper).mean() if "lower" in predicted else np.nan
-    scores = real_score(printed["metric"], truth, predicted), printed["test_score"], printed["test_error"], covered
+    scores = (
+        real_score(printed["metric"], truth, predicted),
+        printed["test_score"],
+        printed["test_error"] or np.nan,
+        covered,
+    )
     return *(100 * score for score in scores), seconds, peak
 
 

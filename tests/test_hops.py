@@ -106,7 +106,7 @@ def test_in_scikit_learn(monkeypatch):
 
     graph, x, y = planted()
     made, make = [], hoplens.sklearn.hop_table
-    monkeypatch.setattr("hoplens.sklearn.hop_table", lambda *args: made.extend([1] * (len(args) == 2)) or make(*args))
+    monkeypatch.setattr("hoplens.sklearn.hop_table", lambda *args: made.extend([1] * (not args[3])) or make(*args))
     ids, model = np.arange(600), make_pipeline(HopFeatures(graph, x), LogisticRegression())
     assert cross_val_score(model, ids, y).mean() > 0.9 and len(made) == 1
     assert cross_val_score(model, ids, np.random.default_rng(0).permutation(y)).mean() < 0.57 and len(made) == 1

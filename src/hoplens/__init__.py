@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from hoplens.learn.evaluate import Evaluation, evaluate
     from hoplens.learn.fit import fit
     from hoplens.learn.hops import hop_features
-    from hoplens.learn.model import Entry, Model, load
+    from hoplens.learn.model import Entry, Model
+    from hoplens.learn.several import Models, Predictions, load
     from hoplens.learn.verdict import Verdict, verdict
     from hoplens.slabs.disk import propagate_to_disk
     from hoplens.slabs.run import Written
@@ -49,7 +50,9 @@ _HOMES = {
     "Graph": "graph.graph",
     "InputError": "errors",
     "Model": "learn.model",
+    "Models": "learn.several",
     "Prediction": "data.prediction",
+    "Predictions": "learn.several",
     "ReadKeywords": "io.options",
     "Report": "graph.report",
     "Term": "analysis.local",
@@ -69,7 +72,7 @@ _HOMES = {
     "hop_features": "learn.hops",
     "influence": "analysis.local",
     "limit": "analysis.limit",
-    "load": "learn.model",
+    "load": "learn.several",
     "propagate": "engine.propagate",
     "propagate_to_disk": "slabs.disk",
     "rate": "analysis.rate",
@@ -93,7 +96,9 @@ __all__ = [
     "Graph",
     "InputError",
     "Model",
+    "Models",
     "Prediction",
+    "Predictions",
     "ReadKeywords",
     "Report",
     "Term",

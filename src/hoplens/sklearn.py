@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,15 +15,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from hoplens.data.align import as_dataset
+from hoplens.data.columns import NUMERIC_KINDS
 from hoplens.data.dataset import Dataset, without
 from hoplens.data.join import node_rows
-from hoplens.data.labels import Task
+from hoplens.data.labels import Task, target_of_values
 from hoplens.data.matrix import Matrix, is_sparse
 from hoplens.engine.aggregates import AggregateName
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph
-from hoplens.learn.blocks import Block
-from hoplens.learn.hops import HopTable, hop_table, label_blocks, usable_labels, value_blocks
+from hoplens.learn.hops import HopTable, hop_table, known_labels, label_blocks, value_blocks
+from hoplens.learn.relations import Relations
 from hoplens.names import distinct_names
 
 __all__ = ["HopFeatures"]
@@ -44,9 +46,24 @@ def _worker_tables() -> _Tables:
 def _contents_key(data: Dataset) -> tuple[Any, ...]:
     """Changes when the graph or the features do, in place too."""
     x = data.x
-    arrays = [*data.graph.csr, *((x.data, x.indices, x.indptr) if is_sparse(x) else (x,))]
+    rows = data.edge_rows
+    arrays = [
+        *data.graph.csr,
+        data.times,
+        *((rows.sources, rows.targets, rows.kinds, *rows.columns.values()) if rows else ()),
+    ]
+    arrays += [*(data.nearby.csr if data.nearby else ()), *((x.data, x.indices, x.indptr) if is_sparse(x) else (x,))]
     checks = [zlib.crc32(np.ascontiguousarray(array).reshape(-1).data) for array in arrays if array is not None]
-    return (*checks, joblib.hash((data.columns, {name: column.tolist() for name, column in data.texts.items()})))
+    return (
+        *checks,
+        joblib.hash(
+            (
+                data.columns,
+                data.reading,
+                {name: each.cells.to_pylist() for name, each in data.table.items() if each.kind not in NUMERIC_KINDS},
+            )
+        ),
+    )
 
 
 def _fill_gaps(values: Matrix) -> None:
@@ -119,28 +136,34 @@ class HopFeatures(TransformerMixin, BaseEstimator):
             clone._sklearn_output_config = dict(self._sklearn_output_config)
         return clone
 
-    def _table(self, data: Dataset, blocks: list[Block]) -> HopTable:
-        key = _contents_key(data), tuple(blocks)
+    def _table(self, data: Dataset, relations: Relations) -> HopTable:
+        blocks = value_blocks(data, relations, self.hops, self.aggregates)
+        key = _contents_key(data), tuple(blocks), self.seed
         table = self._tables.get(key)
         if table is None:
             for old in list(self._tables)[: 1 - _KEPT_TABLES]:
                 self._tables.pop(old, None)
-            table = self._tables[key] = hop_table(data, blocks)
+            table = self._tables[key] = hop_table(data, relations, blocks, {}, self.seed)
             _fill_gaps(table.values[:, table.own_width :])
         return table
 
     def fit(self, X: Any, y: Any = None) -> HopFeatures:
-        """Take the labels `y` of the nodes whose ids are `X`. Returns the transformer."""
-        data = without(as_dataset(self.graph, self.x).all_features(), [getattr(y, "name", None)])
-        rows, given = node_rows(data.graph, _node_ids(X), "X"), None if y is None else np.asarray(y)
-        tables = [self._table(data, value_blocks(self.hops, self.aggregates))]
-        if given is not None and self.use_labels:
-            if given.shape not in ((len(rows),), (len(rows), 1)):
+        """Take the labels `y`, in one column or several, of the nodes whose ids are `X`. Returns the transformer."""
+        names = [str(name) for name in getattr(y, "columns", [getattr(y, "name", None)])]
+        data = without(as_dataset(self.graph, self.x).all_features(), names)
+        rows, relations = node_rows(data.graph, _node_ids(X), "X"), Relations(data)
+        tables = [self._table(data, relations)]
+        if y is not None and self.use_labels:
+            given = np.asarray(y)
+            if given.shape[:1] != (len(rows),) or given.ndim > 2:
                 raise InputError(f"y must hold a label for each of the {len(rows)} ids; received shape {given.shape}")
-            labels = np.full(data.graph.num_nodes, None, object)
-            labels[rows] = given.reshape(-1)
-            data = as_dataset(data, labels=labels, task=self.task)
-            tables.append(hop_table(data, label_blocks(self.hops), usable_labels(data)[0], self.seed))
+            labels = np.full((data.graph.num_nodes, given.size // max(len(rows), 1)), None, object)
+            labels[rows] = given.reshape(len(rows), -1)
+            names = names if len(names) == labels.shape[1] else [f"label{i + 1}" for i in range(labels.shape[1])]
+            targets = (target_of_values(each, name, str, self.task) for name, each in zip(names, labels.T, strict=True))
+            data = replace(data, targets=tuple(targets), task=self.task)
+            blocks = label_blocks(data, relations, self.hops)
+            tables.append(hop_table(data, relations, blocks, known_labels(data)[0], self.seed))
             _fill_gaps(tables[-1].values)
         self.graph_, self.blocks_, self.n_features_in_ = data.graph, [table.values for table in tables], 1
         self.names_ = distinct_names([name for table in tables for name in table.names])

@@ -132,3 +132,19 @@ def plot_leaderboard(entries: Sequence[Mapping[str, Any]], metric: str, blend_sc
     axes.set_title(f"Validation {metric}; grey uses no graph", loc="left", fontsize=10.5)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
+
+
+def plot_labels(scores: Mapping[str, tuple[float, float]], metric: str) -> Plot:
+    """Each label's validation score, with the graph and without."""
+    figure = Plot(figsize=(7.5, 1.5 + 0.45 * len(scores)), dpi=110, layout="constrained")
+    axes, places = figure.add_subplot(), np.arange(len(scores))
+    for shift, values, colour, name in zip(
+        (-0.2, 0.2), zip(*scores.values(), strict=True), (BLUE, GREY), ("the blend", "no graph"), strict=True
+    ):
+        axes.bar_label(axes.barh(places + shift, values, 0.38, color=colour, label=name), fmt=" %.3f", fontsize=8)
+    axes.set_yticks(places, list(scores), parse_math=False)
+    axes.invert_yaxis()
+    axes.set_title(f"Validation {metric}", loc="left", fontsize=10.5)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
 
@@ -22,6 +22,34 @@ from hoplens.cli.inputs import (
 )
 from hoplens.cli.terminal import note, print_json, print_table, progress, save_plot, say
 from hoplens.errors import counted
+
+if TYPE_CHECKING:
+    from hoplens.data.dataset import Dataset
+
+
+def _verdicts(dataset: Dataset, seed: int, json: bool) -> None:
+    """For several labels, or for links alone, there is no one smoothing to measure."""
+    from hoplens.data.dataset import each_label, target_of
+    from hoplens.learn.verdict import verdict
+
+    labelled = each_label(dataset) or {str(target_of(dataset).name): dataset}
+    with progress("comparing", None):
+        found = {name: verdict(each, seed=seed) for name, each in labelled.items()}
+    for line in dict.fromkeys(line for each in found.values() for line in each.notes):
+        note(f"note: {line}")
+    if json:
+        best = max(found.values(), key=lambda each: ([False, None, True].index(each.helps), each.hops))
+        summary = {
+            "nodes": dataset.graph.num_nodes,
+            "metric": best.metric,
+            "graph_helps": best.helps,
+            "best_hops": best.hops,
+        }
+        print_json({**summary, "verdict": asdict(best), "labels": {name: asdict(each) for name, each in found.items()}})
+        return
+    for name, each in found.items():
+        for line in [f"{name}:"] * (len(found) > 1) + each.lines():
+            say(line)
 
 
 @with_inputs
@@ -45,7 +73,10 @@ def diagnose(
     from hoplens.learn.choose import can_cross_validate, choose_rounds
 
     rule, path = checked_rule(aggregate, restart, include_self, keep_known), inputs.output(plot, ".png", ".svg", ".pdf")
-    dataset = inputs.load(task=task, keep_text=inputs.label is not None)
+    dataset = inputs.load(task=task, keep_text=inputs.label is not None or inputs.link is not None)
+    if len(dataset.targets) > 1 or (inputs.link and not dataset.graph.num_edges):
+        _verdicts(dataset, seed, json)
+        return
     graph, choice = dataset.graph, None
     options: dict[str, Any] = {"rounds": rounds, "seed": seed, **rule.keywords()}
     with progress("measuring", 2 * rounds + 1) as advance:

@@ -23,6 +23,7 @@ def features(
     json: Json = False,
 ) -> None:
     """Make columns for any model: each node's own values beside its neighbours'. --label adds their training labels."""
+    from hoplens.data.dataset import each_label
     from hoplens.io.write import RESULT_SUFFIXES, write_values
     from hoplens.learn.hops import features_table
     from hoplens.learn.split import training_labels
@@ -32,7 +33,8 @@ def features(
         dataset = dataset.all_features()
     else:
         which = "there is no split, so all" if dataset.parts is None else "only the training nodes'"
-        note(f"note: {which} {counted(len(training_labels(dataset).rows), 'label')} went into the label columns")
+        count = sum(len(training_labels(each).rows) for each in each_label(dataset).values())
+        note(f"note: {which} {counted(count, 'label')} went into the label columns")
     with progress("passing messages", None):
         table = features_table(dataset, hops, aggregates, seed)
     for line in table.notes:

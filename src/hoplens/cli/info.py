@@ -26,6 +26,9 @@ def info(inputs: InputFlags, json: Json = False) -> None:
     say("degree      " + ", ".join(f"{name} {round(float(value), 2):,.12g}" for name, value in facts["degree"].items()))
     say(f"components  {graph.num_components:,} (nodes in the largest: {facts['largest_component']:,})")
     say(f"features    {len(dataset.columns):,}" + (f": {examples(dataset.columns, 6)}" if dataset.columns else ""))
-    if dataset.labels is not None:
-        known = [label for label in dataset.labels if label is not None]
-        say(f"labels      {len(known):,} nodes, {len(set(known)):,} distinct values")
+    for kind in dict.fromkeys(dataset.types.values()):
+        say(f"{kind:<11} {examples((name for name, own in dataset.types.items() if own == kind), 40)}")
+    if facts["edge_columns"]:
+        say(f"on edges    {examples(facts['edge_columns'], 40)}")
+    for target in dataset.targets:
+        say(f"labels      {(target.codes >= 0).sum():,} nodes, {len(target.values):,} distinct values")

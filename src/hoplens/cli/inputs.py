@@ -67,6 +67,13 @@ class InputFlags:
         str | None, text_option("A,B", "Join the rows of --nodes, or the points, by these columns.")
     ] = None
     metric: Annotated[str | None, text_option("NAME", "euclidean, cosine or haversine (degrees, and km).")] = None
+    link: Annotated[
+        str | None, text_option("A,B", "Join the nodes that share a value, or an item, in these columns.")
+    ] = None
+    edge_columns: Annotated[str | None, text_option("A,B", "The edges' numbers and dates to use. [default: all]")] = (
+        None
+    )
+    edge_kind: Annotated[str | None, text_option("COLUMN", "Split the edges into relations by this column.")] = None
     source: Annotated[str | None, text_option("COLUMN", "The edge list's column of senders.")] = None
     target: Annotated[str | None, text_option("COLUMN", "The edge list's column of receivers.")] = None
     weight: Annotated[str | None, text_option("COLUMN", "The column of edge weights. [default: weight]")] = None
@@ -78,7 +85,7 @@ class InputFlags:
         str | None, text_option("COLUMN", "The node table's ids. [default: id, or the column that matches]")
     ] = None
     columns: Annotated[str | None, text_option("A,B", "The features to use. [default: every numeric column]")] = None
-    label: Annotated[str | None, text_option("COLUMN", "The node table's labels, which are never features.")] = None
+    label: Annotated[str | None, text_option("A,B", "The node table's labels, which are never features.")] = None
     split: Annotated[str | None, text_option("COLUMN", "The column that says train, val or test. [default: split]")] = (
         None
     )

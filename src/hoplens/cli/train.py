@@ -30,12 +30,13 @@ if TYPE_CHECKING:
 
     from hoplens.data.dataset import Dataset
     from hoplens.learn.model import Model
+    from hoplens.learn.several import Models
 
 _TIME_LIMIT = 120.0
 
 
 class _Result(NamedTuple):
-    model: Model
+    model: Model | Models
     plot: Callable[[], Figure]
     lines: list[str]
     more_json: dict[str, Any]
@@ -149,10 +150,19 @@ def _blend(dataset: Dataset, options: dict[str, Any]) -> _Result:
 
     with progress("trying the candidates (Ctrl-C keeps the best so far)", 1) as advance:
         model = fit(dataset, progress=advance, **options)
-    more = {
-        name: getattr(model, name)
-        for name in ("leaderboard", "test_error", "guess_score", "was_cut", "average_precision", "positive_share")
-    }
+    names: tuple[str, ...] = (
+        "leaderboard",
+        "test_error",
+        "guess_score",
+        "was_cut",
+        "average_precision",
+        "positive_share",
+    )
+    more = {name: getattr(model, name, None) for name in names}
+    if isinstance(model, dict):
+        names += ("metric", "validation_score", "test_score", "no_graph_score")
+        more["labels"] = {label: {name: getattr(each, name) for name in names} for label, each in model.items()}
+        more["was_cut"] = any(each.was_cut for each in model.values())
     of_a_gcn: dict[str, Any] = {"layers": None, "epochs": None, "energy": None, "rank": None, "runs": []}
     return _Result(model, model.plot, model.summary(), more | of_a_gcn)
 

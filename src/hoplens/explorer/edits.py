@@ -133,7 +133,10 @@ class _Draft:
 
         x, graph = self._features(), build(self._kept_edges(origins), old.graph.directed)
         table = {name: column for name, column in old.table.items() if name not in self._values}  # x has their values
-        dataset = replace(taken(replace(old, x=None, table=table), graph, origins), x=None if x is None else x[origins])
+        dataset = replace(
+            taken(replace(old, x=None, table=table, edge_rows=None, nearby=None), graph, origins),
+            x=None if x is None else x[origins],
+        )
         if self._labels:
             labels = np.full(len(self._names), None, object)
             labels[: old.graph.num_nodes] = old.labels

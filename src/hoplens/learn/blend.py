@@ -152,3 +152,28 @@ def blends_by_reach(
             calibrated_blend(problem, {name: each for name, each in shares.items() if each}, mixes[i], truth[here])
         )
     return bounds, blends
+
+
+def recalibrated(
+    problem: Problem,
+    bounds: list[float],
+    blends: list[Blend],
+    outputs_given: Callable[[Weights, Labels], Matrix | None],
+) -> list[Blend]:
+    """For a model that will know several times as many labels as it was validated with, and so be right more often.
+
+    Each quarter of the validation nodes is predicted with the labels of the others known too.
+    """
+    validation, blends = problem.validation, list(blends)
+    quarters = np.arange(len(validation.rows)) % 4
+    known = [problem.train.joined(validation.take(quarters != quarter)) for quarter in range(4)]
+    reach = np.choose(quarters, [problem.view.reach(each)[validation.rows] for each in known])
+    for level, blend in enumerate(blends):
+        is_here = np.searchsorted(bounds, reach) == level
+        found = (
+            [outputs_given(blend.weights, each) for each in known] if level and is_here.sum() >= ENOUGH_TO_JUDGE else []
+        )
+        if found and all(each is not None for each in found):
+            outputs = np.choose(quarters[:, None], np.array(found))
+            blends[level] = calibrated_blend(problem, blend.weights, outputs[is_here], validation.matrix()[is_here])
+    return blends

@@ -169,7 +169,11 @@ def can_cross_validate(rule: Rule, rounds: int) -> bool:
 def _by_labels(data: Dataset, rule: Rule, rounds: int, seed: int, progress: Progress | None) -> Choice:
     problem, split = posed(data, seed)
     view, metric, verdict, notes = problem.view, problem.metric, judge(problem), tuple(split.notes)
-    if not view.schema.width or metric.why_undefined(split.validation):
+    if (
+        not view.schema.width
+        or (not view.graph.num_edges and view.degrees.any())
+        or metric.why_undefined(split.validation)
+    ):
         return Choice(None, np.full(rounds + 1, np.nan), metric.name, notes, verdict=verdict)
     steps = smoothed(view, rule, rounds, len(split.train.rows), progress)
     start = next(steps)

@@ -15,7 +15,7 @@ from hoplens.io.model_file import Arrays
 from hoplens.runtime.buffers import empty
 from hoplens.runtime.threads import parallel_map, spans
 
-COMPONENTS = 256
+COMPONENTS, _TEXT_COMPONENTS = 256, 96
 _LEAST_WORDS = 100  # so many columns that are mostly zero are taken for counts of words
 _MOST_PLAIN = 512  # of more dense columns, the principal components stand in
 _SKEWED = 2.0
@@ -37,13 +37,15 @@ class Scaler(NamedTuple):
     limit: float = _MOST_DEVIATIONS
 
     @staticmethod
-    def of(sample: Matrix) -> Scaler:
+    def of(sample: Matrix, bends_counts: bool = False) -> Scaler:
+        """With `bends_counts`, a skewed column is bent even if most of its values are the least."""
         values = sample.astype(np.float64)
         values[:, np.isnan(values).all(axis=0)] = 0
         low, median, high = np.nanquantile(values, (0.1, 0.5, 0.9), axis=0).reshape(3, -1)
         mean, spread = _moments(values)
         is_skewed = np.abs(np.nanmean(((values - mean) / spread) ** 3, axis=0)) > _SKEWED
         knee = np.where(is_skewed, np.minimum(median - low, high - median), 0)
+        knee = np.where(is_skewed & (knee == 0) & bends_counts, (high - low) / 2, knee)
         for i, column in enumerate(values.T):
             distinct = np.unique(column[column == column])
             lower, middle, upper = distinct[(len(distinct) - 1) * np.array([2, 4, 7]) // 8]
@@ -111,7 +113,7 @@ class Encoding:
             scaler=Scaler.of(values),
             with_gaps=np.flatnonzero(np.isnan(values).any(axis=0)),
             words=words,
-            rarity=(np.log((1 + sample.shape[0]) / (1 + used[words])) + 1).astype(np.float32),
+            rarity=_rarity(used[words], sample.shape[0]),
             word_basis=nothing,
             plain_basis=nothing,
         )
@@ -119,6 +121,16 @@ class Encoding:
             encoding.word_basis = _basis(encoding.word_values(sample), seed)
         if len(plain) > _MOST_PLAIN:
             encoding.plain_basis = _basis(np.nan_to_num(encoding.plain_values(sample)), seed)
+        return encoding
+
+    @staticmethod
+    def of_text(counts: Any, seed: int) -> Encoding:
+        """For hashed n-grams, which are all words."""
+        sample, none = sample_of(counts, seed), np.empty(0, np.int64)
+        used, nothing = _count(sample, lambda values: values != 0), np.empty((0, 0), np.float32)
+        rarity = _rarity(used, sample.shape[0]) * (used > 1)
+        encoding = Encoding(none, Scaler.dividing(np.empty(0)), none, np.arange(len(used)), rarity, nothing, nothing)
+        encoding.word_basis = _basis(encoding.word_values(sample), seed, _TEXT_COMPONENTS)
         return encoding
 
     @property
@@ -148,6 +160,10 @@ def sample_of(x: Any, seed: int) -> Any:
 def _count(x: Any, test: Callable[[Any], Any]) -> NDArray[Any]:
     """How many values of each column pass a test that 0 fails."""
     return np.bincount(x.indices, test(x.data), x.shape[1]) if is_sparse(x) else test(x).sum(axis=0)
+
+
+def _rarity(used: NDArray[Any], rows: int) -> NDArray[np.float32]:
+    return (np.log((1 + rows) / (1 + used)) + 1).astype(np.float32)
 
 
 def _moments(values: Matrix) -> tuple[Vector, Vector]:
@@ -181,12 +197,12 @@ def _are_words(sample: Any, used: NDArray[Any]) -> NDArray[np.bool_]:
     return is_word & ~is_amount if is_amount.sum() <= _FEW_AMOUNTS * is_word.sum() else is_word
 
 
-def _basis(values: Any, seed: int) -> Matrix:
+def _basis(values: Any, seed: int, count: int = COMPONENTS) -> Matrix:
     """The directions that hold the most of the values, scaled so that the first few components vary by about 1."""
     from sklearn.utils.extmath import randomized_svd
 
     if is_sparse(values) and values.nnz > 0.1 * values.shape[0] * values.shape[1]:
         values = values.toarray()
-    _, lengths, directions = randomized_svd(values, min(COMPONENTS, *values.shape), n_iter=2, random_state=seed)
+    _, lengths, directions = randomized_svd(values, min(count, *values.shape), n_iter=2, random_state=seed)
     unit = np.sqrt(np.mean(lengths[1:17] ** 2) / values.shape[0]) if len(lengths) > 1 else 0
     return np.ascontiguousarray(directions.T / (unit or 1), np.float32)

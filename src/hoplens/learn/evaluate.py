@@ -13,8 +13,7 @@ from hoplens.data.dataset import Dataset
 from hoplens.data.placement import inverse
 from hoplens.data.prediction import Prediction
 from hoplens.data.splits import TEST, TRAIN, VALIDATION
-from hoplens.errors import counted
-from hoplens.learn.blocks import neighbourhoods
+from hoplens.errors import InputError, counted
 from hoplens.learn.model import Model
 from hoplens.learn.scores import guess_score
 from hoplens.learn.split import part_labels
@@ -55,6 +54,8 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     Returns:
         The predictions, the scores and notes.
     """
+    if not isinstance(model, Model):
+        raise InputError("`evaluate` takes one model; of several labels, give each in turn: models[label]")
     data = model.aligned(as_dataset(dataset))
     if data.targets and (data.parts is None or not (data.parts == TEST).any()):
         is_learned, notes = _was_learned(model, data), data.notes
@@ -87,7 +88,7 @@ def scored(model: Model, data: Dataset, prediction: Prediction) -> Evaluation:
     if reason := metric.why_undefined(test):
         reason = reason if len(test.rows) else "no labelled node is new to the model"
         return Evaluation(prediction, validation_score, None, [*notes, f"there is no test score: {reason}"])
-    outputs, clusters = outputs[test.rows], neighbourhoods(data.graph).clusters(model.seed, 0)
+    outputs, clusters = outputs[test.rows], model.view_of(data).relations.together().clusters(model.seed, 0)
     score, guess = metric.score(outputs, test), guess_score(metric, test, test)
     if metric.merit(score) < metric.merit(guess):
         notes.append("the model does worse here than always guessing the same, so do not rely on it for this data")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -11,20 +13,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.align import as_dataset
-from hoplens.data.dataset import Dataset, target_of
+from hoplens.data.dataset import Dataset, by_id, each_label, target_of
 from hoplens.data.forms import GraphLike
 from hoplens.data.labels import Task
-from hoplens.data.matrix import Matrix
+from hoplens.data.matrix import Matrix, report_share
 from hoplens.data.splits import NO_PART, TEST, TRAIN
 from hoplens.engine.rounds import Progress
 from hoplens.errors import InputError, shown
-from hoplens.learn.blend import ENOUGH_TO_JUDGE, Blend, blends_by_reach, calibrated_blend, mixed
+from hoplens.learn.blend import ENOUGH_TO_JUDGE, Blend, blends_by_reach, calibrated_blend, mixed, recalibrated
 from hoplens.learn.candidates.table import candidates_for
 from hoplens.learn.candidates.trees import TREE_COMPONENTS, Trees
 from hoplens.learn.model import Entry, Model, check_interval
 from hoplens.learn.problem import Deadline, Problem, Scale, posed
 from hoplens.learn.profile import Profile
 from hoplens.learn.scores import SCORES, Score, guess_score, standard_error
+from hoplens.learn.several import Models
 from hoplens.learn.split import Labels, Split
 from hoplens.learn.stored import Member
 from hoplens.learn.trials import Trials
@@ -51,7 +54,7 @@ def fit(
     columns: Sequence[str] | None = None,
     device: Any = "cpu",
     progress: Progress | None = None,
-) -> Model:
+) -> Any:
     """Try a fixed set of models, from none of the graph to deep networks, and blend those that validation supports.
 
     It learns from the training labels, chooses on the validation labels, and is scored on the test labels.
@@ -82,7 +85,8 @@ def fit(
         progress: called with each share of the work that is done.
 
     Returns:
-        The model, with its leaderboard, its scores and its `prediction` for this graph.
+        The model, with its leaderboard, its scores and its `prediction` for this graph. For a data set with several
+        labels, `Models`.
     """
     if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) > 0):
         raise InputError(f"`time_limit=` must be a number of seconds above 0; received {shown(time_limit)}")
@@ -91,13 +95,38 @@ def fit(
 
         checked_device(device)
     clock = Deadline() if time_limit is None else Deadline(0.95 * float(time_limit))
-    problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, device, score)
+    data = as_dataset(graph, x, labels, split, task, columns)
+    if len(data.targets) < 2:
+        return _fitted(*posed(data, seed, device, score), clock, 1.0, refit, interval, progress)
+    data, count, models, view = by_id(data), len(data.targets), Models(), None
+    score = score or ("auc" if data.task != "numbers" and all(len(each.values) == 2 for each in data.targets) else None)
+    for name, each in each_label(data).items():
+        try:
+            problem, parts = posed(each, seed, device, score, view)
+        except InputError as error:
+            raise InputError(f"the label {shown(name)}: {error}") from None
+        is_stopped = any("Ctrl-C" in note for model in models.values() for note in model.notes)
+        own_clock, view = Deadline(0 if is_stopped else clock.seconds_left / (count - len(models))), problem.view
+        advance = progress and partial(report_share, progress, 1 / count)
+        models[name] = _fitted(problem, parts, own_clock, 1 / count / 2, refit, interval, advance)
+    return models
+
+
+def _fitted(
+    problem: Problem,
+    parts: Split,
+    clock: Deadline,
+    share: float,
+    refit: bool,
+    interval: float | None,
+    progress: Progress | None,
+) -> Model:
     check_interval(interval, problem.train.classes)
     if (count := len(parts.validation.rows)) < _SMALL_VALIDATION:
         parts.notes.append(f"with only {count} validation nodes, the order of the leaderboard is largely chance")
     problem = _on_the_better_scale(problem, parts, clock)
     trials = Trials(problem, clock, progress)
-    trials.try_all(candidates_for(problem))
+    trials.try_all(candidates_for(problem, share))
     try:
         return _blended(trials, problem, parts, refit, interval)
     except KeyboardInterrupt:  # little is left to do, and all would be lost
@@ -115,7 +144,7 @@ def _on_the_better_scale(problem: Problem, split: Split, clock: Deadline) -> Pro
     if np.mean(problem.train.targets**3) < _SKEWED:
         return problem
     logged = Problem.of(view, split, Scale.of(split.train, is_log=True), problem.metric)
-    trees = Trees(view.blocks(1, TREE_COMPONENTS, labels=problem.train), 150, 0.05, 20_000)
+    trees = Trees(view.blocks(1, TREE_COMPONENTS), 150, 0.05, 20_000)
     plain, found = (
         trees.outputs(trees.fit(each, Deadline(clock.seconds_left / 10)), view, each.train, each.validation.rows)
         for each in (problem, logged)
@@ -134,7 +163,10 @@ def _on_the_better_scale(problem: Problem, split: Split, clock: Deadline) -> Pro
 
 def _blended(trials: Trials, problem: Problem, split: Split, refit: bool, interval: float | None) -> Model:
     if trials.blends is None:
-        trials.blends = blends_by_reach(problem, trials.outputs(), trials.outputs(False), trials.outputs_given)
+        bounds, blends = blends_by_reach(problem, trials.outputs(), trials.outputs(False), trials.outputs_given)
+        if refit and len(split.validation.rows) > len(split.train.rows):
+            blends = recalibrated(problem, bounds, blends, trials.outputs_given)
+        trials.blends = bounds, blends
     return model_of(trials, problem, split, *trials.blends, refit, interval)
 
 
@@ -192,7 +224,7 @@ def model_of(
         seed=view.seed,
         device=view.device,
         schema=view.schema,
-        encoding=view.given_encoding,
+        encoders=copy(view.encoders),
         scale=problem.scale,
         profile=Profile.of(view, parts),
         members=members(),
@@ -212,7 +244,7 @@ def model_of(
         everything = problem.scale.scaled(split.train.joined(split.validation).joined(_learnable(split.test)))
         try:
             trials.refit(names, everything)
-            last = replace(model, members=members(), notes=[*model.notes, _LAST_LESSON])
+            last = replace(model, members=members(), encoders=copy(view.encoders), notes=[*model.notes, _LAST_LESSON])
             last.profile = Profile.of(view, np.where(parts == TEST, TRAIN, parts).astype(np.int8))
             outputs[is_wanted], levels[is_wanted] = last.blended(view, everything, np.flatnonzero(is_wanted))
             model = last

@@ -17,6 +17,7 @@ from hoplens.learn.candidates.table import Candidate
 from hoplens.learn.fit import model_of
 from hoplens.learn.model import Model, check_interval
 from hoplens.learn.problem import Deadline, posed
+from hoplens.learn.relations import EDGES
 from hoplens.learn.scores import Score
 from hoplens.learn.settings import SettingsKeywords, checked_settings
 from hoplens.learn.training import OnEpoch, checked_device
@@ -73,6 +74,8 @@ def fit(
     problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, checked_device(device), score)
     check_interval(interval, problem.train.classes)
     values = problem.view.schema.matrix(problem.view.data)
+    if problem.view.relations.names != [EDGES]:
+        parts.notes.append("a GCN passes messages along the edges alone, in their own direction")
     if not values.shape[1]:
         raise InputError(
             "a GCN needs at least one column of features; hoplens.fit, or train with no network flag, does not"

@@ -4,29 +4,34 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.align import as_dataset
-from hoplens.data.dataset import Dataset, in_user_order
+from hoplens.data.dataset import Dataset, each_label, in_user_order
 from hoplens.data.forms import GraphLike, Numbers
 from hoplens.data.labels import Task
 from hoplens.data.matrix import Features, Matrix, is_sparse, refuse_infinite
 from hoplens.data.schema import Schema
 from hoplens.engine.aggregates import AggregateName, aggregate_named
 from hoplens.errors import InputError, whole_number
+from hoplens.graph.ids import ascending_order
 from hoplens.io.held import arrow_table
-from hoplens.learn.blocks import Block, Builder
+from hoplens.learn.blocks import Block, Builder, edge_blocks
+from hoplens.learn.encoding import Encoding
 from hoplens.learn.leaks import check_leaks
+from hoplens.learn.relations import Relations
 from hoplens.learn.split import Labels, group_folds, training_labels
 from hoplens.names import distinct_names
 from hoplens.runtime.buffers import copy_rows, empty
 from hoplens.runtime.resources import require_memory
+from hoplens.runtime.threads import parallel_map, spans
 
 _MOST_CLASSES = 1000
+_TEXT_COLUMNS = 32
 _REFUSED_BY_BOOSTERS = re.compile(r'[][{}":,<\r\n]+ *')  # in the name of a column, by LightGBM or XGBoost
 
 
@@ -37,18 +42,25 @@ class HopTable(NamedTuple):
     notes: list[str]
 
 
-def value_blocks(hops: int, aggregates: str | Sequence[str]) -> list[Block]:
+def value_blocks(data: Dataset, relations: Relations, hops: int, aggregates: str | Sequence[str]) -> list[Block]:
     """The blocks of `hop_features` that need no labels."""
     names = [name.strip() for name in aggregates.split(",")] if isinstance(aggregates, str) else list(aggregates)
     if not names or len(set(names)) < len(names):
         raise InputError(f"`aggregates=` must name one aggregate or more, each once; received {names}")
-    first = [Block("neighbours", aggregate_named(name).name, 1) for name in names]
-    later = [Block("neighbours", hop=hop) for hop in range(2, whole_number(hops, "hops") + 1)]
-    return [Block("own"), *(first if hops else []), *later, Block("structure", "degree")]
+    steps = [(aggregate_named(name).name, 1) for name in names][: len(names) * bool(whole_number(hops, "hops"))]
+    steps += [("mean", hop) for hop in range(2, hops + 1)]
+    blocks = [Block("own")]
+    for relation in relations.names:
+        blocks += [Block("neighbours", name, hop, relation=relation) for name, hop in steps]
+        blocks.append(Block("structure", "degree", relation=relation))
+    return blocks + edge_blocks(data, relations)
 
 
-def label_blocks(hops: int) -> list[Block]:
-    return [Block("labels", hop=hop) for hop in range(1, hops + 1)]
+def label_blocks(data: Dataset, relations: Relations, hops: int) -> list[Block]:
+    """Of each relation at each hop; and for each column of many categories, of the nodes with the same."""
+    blocks = [Block("labels", hop=hop, relation=name) for name in relations.names for hop in range(1, hops + 1)]
+    categories = [name for name in Schema.of(data)[0].many_valued() if name not in relations.names]
+    return blocks + [Block("labels", hop=1, relation=name) for name in categories]
 
 
 def usable_labels(data: Dataset) -> tuple[Labels, list[str]]:
@@ -59,35 +71,81 @@ def usable_labels(data: Dataset) -> tuple[Labels, list[str]]:
     return known, check_leaks(data, known)
 
 
-def hop_table(data: Dataset, blocks: Sequence[Block], known: Labels | None = None, seed: int = 0) -> HopTable:
-    """The blocks in one matrix. The engine reads and writes them in place, so nothing is held twice."""
-    graph, (schema, notes) = data.graph, Schema.of(data)
-    numbers, own_names = schema.numbers(data), [*data.columns, *schema.indicator_names()]
-    names = [block.names(own_names, known) for block in blocks]
+def _own_columns(data: Dataset, seed: int) -> tuple[Schema, Any, Matrix | None, list[str], list[str]]:
+    """The schema, the numbers, the components of any text, all their names, and notes."""
+    schema, notes = Schema.of(data)
+    names, counts = [*data.columns, *schema.indicator_names()], schema.hashed_counts(data)
+    if counts is None:
+        return schema, schema.numbers(data), None, names, notes
+    order = ascending_order(data.graph.ids)
+    encoding = Encoding.of_text(counts[order], seed)
+    text = encoding.word_values(counts) @ encoding.word_basis[:, :_TEXT_COLUMNS]
+    return schema, schema.numbers(data), text, names + [f"text_{i + 1}" for i in range(text.shape[1])], notes
+
+
+def hop_table(
+    data: Dataset, relations: Relations, blocks: Sequence[Block], known: Mapping[str, Labels], seed: int
+) -> HopTable:
+    """The blocks in one matrix, with those of labels once for each that is `known`, under its name.
+
+    The engine reads and writes the matrix in place, so nothing is held twice.
+    """
+    graph, seed = data.graph, whole_number(seed, "seed")
+    schema, numbers, text, own_names, notes = _own_columns(data if Block("own") in blocks else Dataset(graph), seed)
+    wanted = [(b, name) for b in blocks for name in (known if b.source == "labels" else [""])]
+    names = [block.names(own_names, known.get(name), name) for block, name in wanted]
     bounds = np.cumsum([0, *map(len, names)])
     require_memory(graph.num_nodes * bounds[-1] * numbers.dtype.itemsize, f"a table of {bounds[-1]:,} columns")
     table = empty((graph.num_nodes, bounds[-1]), numbers.dtype)
-    outs = {block: table[:, bounds[i] : bounds[i + 1]] for i, block in enumerate(blocks)}
-    own = outs.get(Block("own"), table[:, :0])
+    places = {each: table[:, bounds[i] : bounds[i + 1]] for i, each in enumerate(wanted)}
+    own = places.get((Block("own"), ""), table[:, :0])
     if own.size:
         copy_rows(numbers, own[:, : schema.width])
         schema.write_indicators(data, own[:, schema.width :])
-        own = own if schema.categories or is_sparse(numbers) else numbers
+        if text is not None:
+            own[:, -text.shape[1] :] = text
+        own = own if own.shape != numbers.shape or is_sparse(numbers) else numbers
     if not any(block.source == "neighbours" for block in blocks):
         refuse_infinite(Features(graph, own, names=own_names))
-    made = Builder(data, own, whole_number(seed, "seed"), group_folds(data, seed), own_names).build(blocks, known, outs)
-    for block, matrix in zip(blocks, made, strict=True):
-        if block.source not in ("own", "neighbours"):
-            outs[block][:] = matrix
+    builder = Builder(data, relations, own, seed, group_folds(data, seed), own_names)
+    for label in "", *known:
+        outs = {block: out for (block, name), out in places.items() if name == label}
+        made = zip(outs, builder.build(list(outs), known.get(label), outs), strict=True)
+        copied = [(matrix, outs[block]) for block, matrix in made if block.source not in ("own", "neighbours")]
+        _copy_together(copied, graph.num_nodes)
     usable = distinct_names([_REFUSED_BY_BOOSTERS.sub("_", name) for each in names for name in each])
     return HopTable(table, usable, own.shape[1], notes)
 
 
+def _copy_together(pairs: list[tuple[Matrix, Matrix]], count: int) -> None:
+    """Some rows of all the blocks at a time, so that each row of a wide table is fetched once."""
+
+    def copy(part: slice) -> None:
+        for matrix, out in pairs:
+            out[part] = matrix[part]
+
+    parallel_map(copy, spans(count, 4096 if len(pairs) > 1 else count + 1))
+
+
+def known_labels(data: Dataset) -> tuple[dict[str, Labels], list[str]]:
+    """Each label's that go into its columns, by the name that those start with; and notes."""
+    found = {name: usable_labels(each) for name, each in each_label(data).items()}
+    known = {name if len(found) > 1 else "label": labels for name, (labels, _) in found.items()}
+    return known, [note for _, notes in found.values() for note in notes]
+
+
 def features_table(data: Dataset, hops: int, aggregates: str | Sequence[str], seed: int) -> HopTable:
     """What `hop_features` and `hoplens features` give, in the order of the graph."""
-    known, notes = usable_labels(data) if data.targets else (None, [])
-    blocks = value_blocks(hops, aggregates) + (label_blocks(hops) if known else [])
-    table = hop_table(data, blocks, known, seed)
+    (known, notes), relations = known_labels(data), Relations(data)
+    blocks = value_blocks(data, relations, hops, aggregates) + (label_blocks(data, relations, hops) if known else [])
+    first = relations.names[0]
+    blocks.sort(
+        key=lambda block: (
+            block.source != "own"
+            and (block.relation != first or block.source == "edges" or block.aggregate == "weight")
+        )
+    )
+    table = hop_table(data, relations, blocks, known, seed)
     return table._replace(notes=[*data.notes, *table.notes, *notes])
 
 
@@ -129,7 +187,8 @@ def hop_features(
     """Columns for any model: each node's own values, its neighbours', those further out, and their labels.
 
     The columns are the node's own; each aggregate over its neighbours alone; for each later hop, the neighbours'
-    mean of the hop before; `degree`; then the label columns. A node with no neighbour has missing values.
+    mean of the hop before; `degree`; then the label columns. Further relations and the edges' columns follow.
+    A node with no neighbour has missing values.
 
     >>> import hoplens as hl
     >>> graph, x = hl.example("six-nodes")

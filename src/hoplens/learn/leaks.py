@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplens.data.arrow import is_text
 from hoplens.data.columns import coded_words, places_among
 from hoplens.data.dataset import Dataset, target_of
 from hoplens.data.matrix import as_array, is_sparse
@@ -38,7 +39,7 @@ def _columns(data: Dataset, rows: NDArray[np.intp], label: NDArray[np.float64]) 
             yield f"the column {shown(data.columns[i])}", values, np.isclose(values, label, 1e-6, 0)
     target = target_of(data)
     for name, column in data.table.items():
-        if column.kind == "category":
+        if column.kind == "category" or (name in data.reading.get("link", ()) and is_text(column.cells)):
             codes, found = coded_words(column.cells)
             is_equal = np.append(places_among(found, target.values), -2)[codes[rows]] == target.codes[rows]
             yield f"the column {shown(name)}", np.where(codes < 0, np.nan, codes)[rows], is_equal

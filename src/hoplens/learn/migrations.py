@@ -45,6 +45,9 @@ def migrated(version: int, old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
         "numbers": {"names": names, "count": count},
         "columns": columns,
         "reading": {},
+        "context": [],
+        "categories": [],
+        "members": [member | {"relations": ["edges"]} for member in old["members"]],
         "leaderboard": [entry | {"was_cut": False} for entry in old["leaderboard"]],
         "metric": {"name": old["metric"], "positive": 1, "class_weights": None},
         "scale": {"mean": mean, "spread": spread, "log_limit": None, "lift": 0.0},
@@ -103,7 +106,7 @@ def _member(old: Json, plain: int) -> Json:
         return {**old, "kind": kind}
     (hops, values, labels, degree), width = old["columns"], plain + old.get("components", 48)
 
-    folds = {"folds": 10, "folds_all": True}
+    folds = {"folds": 10, "folds_all": True, "via": None, "column": None}
 
     def block(source: str, hop: int = 0, aggregate: str = "mean", width: int | None = None) -> Json:
         return {"source": source, "relation": "edges", "aggregate": aggregate, "hop": hop, "width": width} | folds

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplens.data.align import as_dataset
-from hoplens.data.dataset import Dataset, by_id, with_label_column, with_time_column
+from hoplens.data.dataset import Dataset, by_id, with_label_column, with_target, with_time_column
 from hoplens.data.forms import GraphLike
 from hoplens.data.join import node_rows
 from hoplens.data.labels import Task
@@ -23,18 +23,17 @@ from hoplens.data.schema import Schema
 from hoplens.data.splits import NO_PART, TEST, Parts, part_names
 from hoplens.errors import InputError, counted, shown
 from hoplens.graph.graph import Graph, build, edges_of
-from hoplens.io.model_file import Arrays, read_model, under, write_model
+from hoplens.io.model_file import Arrays, under, write_model
 from hoplens.learn.blend import Blend
 from hoplens.learn.candidates.network import GivenGCN
-from hoplens.learn.encoding import Encoding
-from hoplens.learn.migrations import migrated
 from hoplens.learn.problem import Scale
 from hoplens.learn.profile import Profile
+from hoplens.learn.relations import Relations
 from hoplens.learn.scores import Metric
 from hoplens.learn.settings import Settings
 from hoplens.learn.split import Labels, Rows, shown_labels
-from hoplens.learn.stored import Member, described, restored
-from hoplens.learn.view import View
+from hoplens.learn.stored import Member, described
+from hoplens.learn.view import Encoders, View
 from hoplens.runtime.lazy import cached_property
 from hoplens.text import table
 
@@ -109,7 +108,7 @@ class Model:
     seed: int
     device: Any = "cpu"  # where its networks run
     schema: Schema
-    encoding: Encoding | None  # None if no member reads encoded columns
+    encoders: Encoders
     scale: Scale
     profile: Profile | None  # None in a file of an earlier version
     members: dict[str, Member]
@@ -199,12 +198,15 @@ class Model:
         if (graph.directed and not self.directed) or (graph.weighted and not self.weighted):
             edges = edges_of(graph)
             graph = build(edges if self.weighted else edges._replace(weights=None), graph.directed and self.directed)
-        return View(replace(data, graph=graph), self.schema, self.encoding, self.seed, self.device)
+        reading = {name: value for name, value in self.reading.items() if name in ("link", "edge_kind", "time")}
+        reading = {name: value for name, value in data.reading.items() if name not in ("link", "edge_kind")} | reading
+        data = replace(data, graph=graph, reading=reading)
+        return View(data, Relations(data), self.schema, self.encoders, self.seed, self.device)
 
     def aligned(self, data: Dataset) -> Dataset:
         """Return the `data` in order of id, with its labels and times from the columns that held them in training."""
         task: Task = "numbers" if self.classes is None else "classes"
-        data = by_id(replace(data, task=task))
+        data = by_id(replace(with_target(data, self.label) if len(data.targets) > 1 else data, task=task))
         if (time := self.reading.get("time")) and data.times is None:
             data = with_time_column(data, time)
         if self.label is None or self.label not in data.table or data.targets:
@@ -359,16 +361,3 @@ def check_interval(interval: float | None, classes: list[Any] | None) -> None:
         raise InputError("`interval=` is for labels that are numbers; classes have their probabilities")
     if interval is not None and not (isinstance(interval, Real) and 0 < float(interval) < 1):
         raise InputError(f"`interval=` must lie between 0 and 1, such as 0.9; received {shown(interval)}")
-
-
-def load(path: str | PathLike[str], *, device: Any = "cpu") -> Model:
-    """Read a model that `save` or `hoplens train --model` wrote. Loading runs no code from the file.
-
-    Args:
-        path: the file.
-        device: where its networks are to run.
-
-    Returns:
-        The model.
-    """
-    return Model(**restored(*migrated(*read_model(path))), device=device)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from hoplens.data.dataset import Dataset, by_id
 from hoplens.data.matrix import Matrix
 from hoplens.data.schema import Schema
-from hoplens.learn.blocks import neighbourhoods
 from hoplens.learn.leaks import check_leaks
+from hoplens.learn.relations import Relations
 from hoplens.learn.scores import Metric, metric_for
 from hoplens.learn.split import Labels, Split, split_of
 from hoplens.learn.view import View
@@ -92,11 +92,21 @@ def squared_error(outputs: Matrix, labels: Labels) -> float:
     return float(np.square(outputs - labels.matrix()).sum(axis=1).mean())
 
 
-def posed(data: Dataset, seed: int, device: object = "cpu", score: str | None = None) -> tuple[Problem, Split]:
-    """The problem of a data set, and its split, with notes on both. Their rows follow the nodes in order of id."""
+def posed(
+    data: Dataset, seed: int, device: object = "cpu", score: str | None = None, earlier: View | None = None
+) -> tuple[Problem, Split]:
+    """The problem of a data set, and its split, with notes on both. Their rows follow the nodes in order of id.
+
+    An `earlier` view, of the same data with another label, shares its features.
+    """
     data = by_id(data)
-    split, (schema, notes) = split_of(data, neighbourhoods(data.graph), seed), Schema.of(data)
+    relations = earlier.relations if earlier else Relations(data)
+    split, (schema, notes) = split_of(data, relations.together(), seed), Schema.of(data)
     notes += check_leaks(data, split.train.joined(split.validation))
-    view = View(data, schema, None, seed, device, split.folds)
+    view = (
+        earlier.for_another_label(data, split.folds)
+        if earlier
+        else View(data, relations, schema, None, seed, device, split.folds)
+    )
     problem = Problem.of(view, split, Scale.of(split.train), metric_for(split.train, score))
     return problem, split._replace(notes=split.notes + notes)

@@ -34,7 +34,7 @@ class Profile(NamedTuple):
         columns = np.vstack(
             [np.nanquantile(filled, (0.01, 0.99), axis=0).reshape(2, -1), np.isnan(values).mean(axis=0)]
         )
-        graph = np.array([view.graph.degrees.mean(), _is_blank(view).mean(), len(parts)])
+        graph = np.array([view.degrees.mean(), _is_blank(view).mean(), len(parts)])
         return Profile(np.sort(keys), parts[parts != NO_PART][keys.argsort()], columns, graph)
 
     def parts_of(self, view: View) -> Parts:
@@ -55,7 +55,7 @@ class Profile(NamedTuple):
         return bool(np.isin(_keys(view) >> 16, self.keys >> 16).any())
 
     def differences(self, view: View) -> list[str]:
-        notes, blank, degree = [], _is_blank(view), view.graph.degrees.mean() if view.graph.num_nodes else 0
+        notes, blank, degree = [], _is_blank(view), view.degrees.mean() if view.graph.num_nodes else 0
         if len(blank) and blank.mean() > self.graph[1] + 0.05:
             notes.append(
                 f"{counted(int(blank.sum()), 'node')} in the edges have no values, so their neighbours' predictions "

@@ -23,6 +23,7 @@ from hoplens.learn.problem import Scale
 from hoplens.learn.profile import Profile
 from hoplens.learn.scores import METRICS
 from hoplens.learn.settings import Settings
+from hoplens.learn.view import Encoders
 
 Json = dict[str, Any]
 
@@ -50,19 +51,19 @@ _SCALE = _same("mean", "spread", "log_limit", "lift")
 _BLEND = _same("weights", "power", "factors", "errors")
 _PROFILE = _same("keys", "parts", "columns", "graph")
 _COLUMN = {"type": "kind", "style": "style", "categories": "values"}
-_BLOCK = _same("source", "relation", "aggregate", "hop", "width", "folds", "folds_all")
+_BLOCK = _same("source", "relation", "aggregate", "hop", "width", "folds", "folds_all", "via", "column")
 _ENCODING = _same("plain", "with_gaps", "words", "rarity", "word_basis", "plain_basis")
 _SETTINGS = {
     **_same("layers", "hidden", "aggregate", "dropout", "input_dropout", "bias", "residual", "pair_norm", "drop_edge"),
     **_same("jumping_knowledge", "initial_residual", "identity_mapping", "learning_rate", "weight_decay"),
     **_same("graph_weight_decay", "epochs", "patience", "scaling"),
 }
-_NETWORK = _same("architecture", "settings", "reads_labels")
+_NETWORK = _same("architecture", "settings", "reads_labels", "relations")
 _LEARNERS: dict[str, tuple[type, dict[str, str]]] = {
     "guess": (Guess, {}),
     "linear": (Linear, _same("blocks")),
     "trees": (Trees, _same("blocks")),
-    "propagation": (Propagation, _same("rounds")),
+    "propagation": (Propagation, _same("rounds", "relations")),
     "network": (Network, _NETWORK),
     "given gcn": (GivenGCN, _NETWORK),
 }
@@ -113,17 +114,38 @@ def described(model: Any) -> tuple[Json, Arrays]:
         "members": [{"name": name, **_written_learner(each.learner)} for name, each in model.members.items()],
     }
     arrays = {} if model.profile is None else prefixed("profile", _written(model.profile, _PROFILE))
-    if model.encoding is not None:
-        arrays |= prefixed("encoding", _written(model.encoding, _ENCODING) | model.encoding.scaler.arrays())
+    encoders = model.encoders
+    for key, encoding in ("encoding", encoders.numbers), ("text", encoders.text):
+        arrays |= prefixed(key, _written(encoding, _ENCODING) | encoding.scaler.arrays()) if encoding else {}
+    blocks, scaler = encoders.context or ((), None)
+    description |= {"context": [_written(block, _BLOCK) for block in blocks], "categories": list(encoders.categories)}
+    arrays |= prefixed("context", scaler.arrays()) if scaler else {}
+    for i, (keys, rows) in enumerate(encoders.categories.values()):
+        arrays |= prefixed(f"categories.{i}", {"keys": keys, "rows": rows})
     for name, member in model.members.items():
         arrays |= prefixed(name, member.learned)
     return description, arrays
 
 
+def _read_encoders(description: Json, arrays: Arrays) -> Encoders:
+    numbers, text = (
+        Encoding(**_read(found, _ENCODING), scaler=Scaler.from_arrays(found)) if found else None
+        for found in (under("encoding", arrays), under("text", arrays))
+    )
+    blocks = tuple(Block(**_read(block, _BLOCK)) for block in description["context"])
+    categories = {
+        name: (arrays[f"categories.{i}.keys"], arrays[f"categories.{i}.rows"])
+        for i, name in enumerate(description["categories"])
+    }
+    return Encoders(
+        numbers, text, (blocks, Scaler.from_arrays(under("context", arrays))) if blocks else None, categories
+    )
+
+
 def restored(description: Json, arrays: Arrays) -> Json:
     """The fields of a `Model`."""
     types = {each["name"]: ColumnType(**_read(each, _COLUMN)) for each in description["columns"]}
-    encoded, profile = under("encoding", arrays), under("profile", arrays)
+    profile = under("profile", arrays)
     return _read(description, _MODEL) | {
         "scoring": METRICS[description["metric"]["name"]]._replace(**_read(description["metric"], _METRIC)),
         "blends": [Blend(**_read(blend, _BLEND)) for blend in description["blends"]],
@@ -131,7 +153,7 @@ def restored(description: Json, arrays: Arrays) -> Json:
         "profile": Profile(**_read(profile, _PROFILE)) if profile else None,
         "scale": Scale(**_read(description["scale"], _SCALE)),
         "schema": Schema(description["numbers"]["names"], description["numbers"]["count"], types),
-        "encoding": Encoding(**_read(encoded, _ENCODING), scaler=Scaler.from_arrays(encoded)) if encoded else None,
+        "encoders": _read_encoders(description, arrays),
         "members": {
             each["name"]: Member(_read_learner(each), under(each["name"], arrays)) for each in description["members"]
         },

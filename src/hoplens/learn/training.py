@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hoplens.data.matrix import is_sparse
+from hoplens.engine.links import Link
 from hoplens.errors import InputError, shown
+from hoplens.graph.graph import Graph
 from hoplens.io.model_file import Arrays
 from hoplens.learn.settings import Architecture, Settings
 from hoplens.learn.split import Labels
 from hoplens.learn.view import View
 from hoplens.nn.architectures import APPNP, ResidualNetwork
+from hoplens.nn.functional import aggregate
 from hoplens.nn.gcn import GCN
 from hoplens.nn.sparse import SparseFeatures
 
@@ -54,18 +58,43 @@ def as_tensor(x: Any, device: torch.device) -> Tensor | SparseFeatures:
 
 
 def network_of(
-    architecture: Architecture, settings: Settings, inputs: int, outputs: int, weights: Arrays, seed: int, device: Any
+    architecture: Architecture,
+    settings: Settings,
+    inputs: int,
+    outputs: int,
+    weights: Arrays,
+    seed: int,
+    device: Any,
+    relations: int = 1,
 ) -> nn.Module:
     """A network with these weights; if there are none, with seeded ones."""
     with _seeded(seed, torch.device("cpu")):
         if architecture == "gcn":
             network: nn.Module = settings.network(inputs, outputs)
+        elif architecture == "appnp":
+            network = APPNP(inputs, settings.hidden, outputs, settings.layers, settings.dropout)
         else:
-            build = APPNP if architecture == "appnp" else ResidualNetwork
-            network = build(inputs, settings.hidden, outputs, settings.layers, settings.dropout)
+            network = ResidualNetwork(inputs, settings.hidden, outputs, settings.layers, settings.dropout, relations)
     if weights:
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network.to(checked_device(device)).eval()
+
+
+def _mean_over(relation: Graph | Link, device: torch.device) -> Callable[[Tensor], Tensor]:
+    if isinstance(relation, Graph):
+        return partial(aggregate, graph=relation, include_self=False)
+    pairs = torch.from_numpy(np.stack([relation.nodes, relation.items]).astype(np.int64)).to(device)
+    back, summed = pairs.flip(0), partial(aggregate, aggregate="sum", include_self=False)
+    shares = 1 / np.maximum(relation.degrees, 1)
+    share, own = (
+        torch.tensor(each[:, None], dtype=torch.float32, device=device) for each in (shares, shares * relation.counts)
+    )
+
+    def mean(h: Tensor) -> Tensor:
+        totals = summed(h, pairs, receivers=max(relation.num_items, 1))
+        return torch.addcmul(share * summed(totals, back, receivers=len(h)), own, h, value=-1)
+
+    return mean
 
 
 def make_optimiser(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
@@ -89,16 +118,21 @@ class Trainer:
         settings: Settings,
         reads_labels: bool,
         view: View,
+        relations: Sequence[str],
         x: Any,
         outputs: int,
         weights: Arrays,
     ) -> None:
-        self._settings, self._reads_labels, self._graph, self._seed = settings, reads_labels, view.graph, view.seed
+        self._settings, self._reads_labels, self._seed = settings, reads_labels, view.seed
         self._width, self._device = outputs, checked_device(view.device)
         self._x = as_tensor(x, self._device)
         self._folds = None if view.folds is None else torch.from_numpy(view.folds).to(self._device)
-        self._degree = torch.from_numpy(np.log1p(view.graph.degrees, dtype=np.float32) - 2).to(self._device)
-        self.network = network_of(architecture, settings, x.shape[1], outputs, weights, view.seed, self._device)
+        self._relations = [view.relations.onward(name) for name in relations]
+        degrees = np.sum([each.degrees for each in self._relations], axis=0)
+        self._degree = torch.from_numpy(np.log1p(degrees, dtype=np.float32) - 2).to(self._device)
+        self._means = [_mean_over(each, self._device) for each in self._relations]
+        sizes = x.shape[1], outputs
+        self.network = network_of(architecture, settings, *sizes, weights, view.seed, self._device, len(relations))
 
     def weights(self) -> Arrays:
         return {name: value.numpy(force=True) for name, value in self.network.state_dict().items()}
@@ -110,12 +144,12 @@ class Trainer:
 
     def _scores(self, shown: tuple[Tensor, Tensor] | None) -> Tensor:
         if not isinstance(self.network, ResidualNetwork):
-            return self.network(self._x, self._graph)
+            return self.network(self._x, self._relations[0])
         context = self._degree.new_zeros(len(self._degree), self._width + 2)
         context[:, -1] = self._degree
         if shown is not None and self._reads_labels:
             context[shown[0], :-1] = 3 * functional.pad(shown[1], (0, 1), value=0.3)
-        return self.network(self._x, self._graph, context)
+        return self.network(self._x, self._means, context)
 
     def scores(self, known: Labels | None) -> NDArray[np.float32]:
         with torch.no_grad():

@@ -126,6 +126,7 @@ class Trials:
     def refit(self, names: Iterable[str], known: Labels) -> None:
         """Teach these candidates the validation labels too. One for which there is no time stays as it is."""
         trials, self.labels_learned = [self.done[name] for name in dict.fromkeys(names)], len(known.rows)
+        self._problem.view.teach(known)
         for trial in trials:
             try:
                 deadline = Deadline(self._seconds_free())

@@ -17,13 +17,15 @@ from hoplens.nn.watch import Watch, watch
 if TYPE_CHECKING:
     from hoplens.learn.depths import DepthRun, Depths, compare_depths
     from hoplens.learn.gcn import fit
-    from hoplens.learn.model import Model, load
+    from hoplens.learn.model import Model
     from hoplens.learn.settings import Settings, SettingsKeywords
+    from hoplens.learn.several import load
 
 # Training lives in `learn`, which imports the layers. So these names are imported at first use.
 _HOMES = {
     **dict.fromkeys(("DepthRun", "Depths", "compare_depths"), "learn.depths"),
-    **dict.fromkeys(("Model", "load"), "learn.model"),
+    "Model": "learn.model",
+    "load": "learn.several",
     **dict.fromkeys(("Settings", "SettingsKeywords"), "learn.settings"),
     "fit": "learn.gcn",
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -32,23 +33,25 @@ class APPNP(nn.Module):
 
 
 class ResidualNetwork(nn.Module):
-    """Each layer adds relu(norm(W1 h + W2 mean of the neighbours' h)) to h. Known labels are a further input."""
+    """Each layer adds relu(norm(W1 h + W2 [each relation's mean of h])) to h. Known labels are a further input."""
 
-    def __init__(self, inputs: int, hidden: int, outputs: int, layers: int, dropout: float) -> None:
+    def __init__(self, inputs: int, hidden: int, outputs: int, layers: int, dropout: float, relations: int) -> None:
         super().__init__()
         self.first = nn.Linear(inputs, hidden)
         self.context = nn.Linear(outputs + 2, hidden, bias=False)  # the label, whether it is known, and the degree
         self.own = nn.ModuleList(nn.Linear(hidden, hidden, bias=False) for _ in range(layers))
-        self.around = nn.ParameterList(nn.Linear(hidden, hidden).weight for _ in range(layers))
+        self.around = nn.ParameterList(nn.Linear(relations * hidden, hidden).weight for _ in range(layers))
         self.norms = nn.ModuleList(nn.BatchNorm1d(hidden) for _ in range(layers))
         self.last = nn.Linear(hidden, outputs)
         self.dropout = dropout
 
-    def forward(self, x: Any, graph: Graph, context: Tensor) -> Tensor:
+    def forward(self, x: Any, means: Sequence[Callable[[Tensor], Tensor]], context: Tensor) -> Tensor:
         rate = self.dropout if self.training else 0
         x = drop(x, rate) if x.shape[1] >= _MANY_INPUTS else x
         h = drop(torch.addmm(linear(x, self.first.weight, self.first.bias), context, self.context.weight.t()), rate / 2)
         for own, around, norm in zip(self.own, self.around, self.norms, strict=True):
-            mixed = torch.addmm(own(h), aggregate(h, graph, include_self=False), around.t())
+            mixed = own(h)
+            for mean, weight in zip(means, around.chunk(len(means), dim=1), strict=True):
+                mixed = torch.addmm(mixed, mean(h), weight.t())
             h = h + drop(norm(mixed), rate, relu=True)
         return self.last(h)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from hoplens.data.matrix import Matrix, is_sparse
+from hoplens.graph.graph import Graph
 from hoplens.io.model_file import Arrays, prefixed, under
 from hoplens.learn.candidates.learner import calibrated, temperature
 from hoplens.learn.encoding import Scaler, sample_of
 from hoplens.learn.problem import Deadline, Problem
+from hoplens.learn.relations import EDGES
 from hoplens.learn.settings import Architecture, Settings
 from hoplens.learn.split import Labels, Rows
 from hoplens.learn.view import View
@@ -33,14 +36,25 @@ class Network:
     architecture: Architecture
     settings: Settings
     reads_labels: bool = False
+    relations: Sequence[str] = (EDGES,)
+    share: float = 1.0  # of the usual work
 
     def affordable_epochs(self, view: View, outputs: int) -> int:
-        nodes, entries, hidden = view.graph.num_nodes, len(view.graph.csr.senders), self.settings.hidden
+        nodes, hidden, relations = (
+            view.graph.num_nodes,
+            self.settings.hidden,
+            [view.relations[each] for each in self.relations],
+        )
+        entries = sum(
+            len(each.csr.senders) if isinstance(each, Graph) else 2 * len(each.nodes) + 8 * nodes for each in relations
+        )
+        entries += (len(relations) - 1) * nodes * hidden // 3
         first = 0.25 * nodes * view.own.shape[1] if view.words is None else view.words.nnz
         passed = max(outputs, 16) if self.architecture == "appnp" else hidden
         layer = passed * (entries + nodes * (4 if self.architecture == "appnp" else 30 + hidden / 2))
         return min(
-            self.settings.epochs, int(_MOST_WORK / (hidden * (first + 20 * nodes) + self.settings.layers * layer))
+            self.settings.epochs,
+            int(self.share * _MOST_WORK / (hidden * (first + 20 * nodes) + self.settings.layers * layer)),
         )
 
     def inputs(self, learned: Arrays, view: View) -> Any:
@@ -50,7 +64,7 @@ class Network:
         from hoplens.learn.training import Trainer
 
         x, outputs, weights = self.inputs(learned, view), int(learned["outputs"]), under("weights", learned)
-        return Trainer(self.architecture, self.settings, self.reads_labels, view, x, outputs, weights)
+        return Trainer(self.architecture, self.settings, self.reads_labels, view, self.relations, x, outputs, weights)
 
     def fit(self, problem: Problem, deadline: Deadline) -> Arrays:
         view, train, validation = problem.view, problem.train, problem.validation

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from hoplens.learn.candidates.guess import Guess
@@ -12,9 +13,10 @@ from hoplens.learn.candidates.propagation import Propagation
 from hoplens.learn.candidates.trees import TREE_COMPONENTS, Trees
 from hoplens.learn.encoding import COMPONENTS
 from hoplens.learn.problem import Problem
+from hoplens.learn.relations import EDGES, EITHER_WAY
 from hoplens.learn.settings import Settings
 from hoplens.learn.split import Labels
-from hoplens.learn.view import MOST_HOPS
+from hoplens.learn.view import MOST_HOPS, SOURCES
 
 _FEW_LABELS = 100  # a class, or in all for numbers
 _SOME_LABELS, _MANY_LABELS = 50, 500  # in all
@@ -54,7 +56,9 @@ NETWORKS = {
 GUESS = Candidate("guessing", Guess(), 0)
 
 
-def candidates_for(problem: Problem) -> list[Candidate]:
+def candidates_for(problem: Problem, share: float = 1.0) -> list[Candidate]:
+    """`share` is that of the usual work which each network may take."""
+    problem.view.teach(problem.train)
     view, train = problem.view, problem.train
     count, has_features = len(train.rows), view.has_features
     has_few, has_many = has_features and count < _FEW_LABELS * train.width, count >= _MANY_LABELS
@@ -62,29 +66,38 @@ def candidates_for(problem: Problem) -> list[Candidate]:
 
     may_see_labels = view.data.times is None  # a network passes them along every edge, to earlier nodes too
 
+    names, relations = tuple(view.relations.names), view.relations
+    # APPNP and GCNII take one graph.
+    whole = (EITHER_WAY if view.graph.directed and relations.dating is None else EDGES,)
+    has_few = has_few and view.graph.num_edges > 0
+
+    def sources(labels: Labels | None) -> list[str]:
+        return [source for source in SOURCES if labels or source != "labels"]
+
     def linear(hops: int, labels: Labels | None = None) -> Linear:
-        return Linear(view.blocks(hops, COMPONENTS, labels=labels))
+        return Linear(view.blocks(hops, COMPONENTS, sources(labels)))
 
     def trees(hops: int, labels: Labels | None = None) -> Trees:
-        return Trees(view.blocks(hops, TREE_COMPONENTS, labels=labels, extremes=True))
+        return Trees(view.blocks(hops, TREE_COMPONENTS, sources(labels), extremes=True))
+
+    def network(name: str, relations: tuple[str, ...] = names) -> Network:
+        return replace(NETWORKS[name], relations=relations, share=share)
 
     candidates = (
         GUESS,
         Candidate("no graph: linear", linear(0), 0, suits=has_features),
         Candidate("linear on hops", linear(MOST_HOPS), MOST_HOPS),
         Candidate("linear on hops and labels", linear(MOST_HOPS, train), MOST_HOPS, reads_labels=True),
-        Candidate("label propagation", Propagation(30), 30, reads_labels=True),
+        Candidate("label propagation", Propagation(30, names), 30, reads_labels=True),
         Candidate("no graph: LightGBM", trees(0), 0, suits=has_features),
         Candidate("LightGBM on hops and labels", trees(MOST_HOPS, train), MOST_HOPS, reads_labels=True),
         Candidate("LightGBM on hops", trees(MOST_HOPS), MOST_HOPS),
-        Candidate("APPNP", NETWORKS["APPNP"], 10, suits=has_few),
+        Candidate("APPNP", network("APPNP", whole), 10, suits=has_few),
         Candidate(
-            "shallow network with labels", NETWORKS["shallow"], 3, reads_labels=True, suits=has_some and may_see_labels
+            "shallow network with labels", network("shallow"), 3, reads_labels=True, suits=has_some and may_see_labels
         ),
-        Candidate(
-            "deep network with labels", NETWORKS["deep"], 8, reads_labels=True, suits=has_many and may_see_labels
-        ),
-        Candidate("network", NETWORKS["middle"], 5, suits=has_features and has_many),
-        Candidate("GCNII", NETWORKS["GCNII"], 16, suits=has_few),
+        Candidate("deep network with labels", network("deep"), 8, reads_labels=True, suits=has_many and may_see_labels),
+        Candidate("network", network("middle"), 5, suits=has_features and has_many),
+        Candidate("GCNII", network("GCNII", whole), 16, suits=has_few),
     )
-    return [each for each in candidates if each.suits and (view.graph.num_edges or not each.hops)]
+    return [each for each in candidates if each.suits and (view.degrees.any() or not each.hops)]
