@@ -60,10 +60,12 @@ def blend_weights(outputs: Mapping[str, Matrix], truth: Matrix, is_absolute: boo
     products = np.einsum("nci,ncj->nij", errors, errors)
     count, size = len(truth), len(outputs)
     unit = products.mean(axis=0).diagonal().min() + 1e-12
+    # Of a rare class, the few nodes that have it are all the evidence.
+    evidence = count if truth.shape[1] == 1 else min(count, max(2 * (count - truth.sum(axis=0).max()), 1))
     rng, total = np.random.default_rng(0), np.zeros(size)
     for _ in range(_RESAMPLES):
         drawn = np.bincount(rng.integers(0, count, count), minlength=count)
-        gram = np.tensordot(drawn, products, 1) / (count * unit) + np.eye(size) * (_PULL / count + 1e-6)
+        gram = np.tensordot(drawn, products, 1) / (count * unit) + np.eye(size) * (_PULL / evidence + 1e-6)
         # The least w'Gw on the simplex has the direction of the least w'Gw - 2 sum(w) over w >= 0.
         root = np.linalg.cholesky(gram)
         weights = nnls(root.T, np.linalg.solve(root, np.ones(size)))[0]

@@ -13,6 +13,7 @@ from hoplens.io.model_file import Arrays, prefixed, under
 from hoplens.learn.blend import Blend
 from hoplens.learn.blocks import Block
 from hoplens.learn.candidates.guess import Guess
+from hoplens.learn.candidates.kernel import KernelRidge
 from hoplens.learn.candidates.learner import Learner
 from hoplens.learn.candidates.linear import Linear
 from hoplens.learn.candidates.network import GivenGCN, Network
@@ -62,6 +63,7 @@ _NETWORK = _same("architecture", "settings", "reads_labels", "relations")
 _LEARNERS: dict[str, tuple[type, dict[str, str]]] = {
     "guess": (Guess, {}),
     "linear": (Linear, _same("blocks")),
+    "kernel": (KernelRidge, _same("blocks")),
     "trees": (Trees, _same("blocks")),
     "propagation": (Propagation, _same("rounds", "relations")),
     "network": (Network, _NETWORK),

@@ -46,7 +46,7 @@ class Network:
             [view.relations[each] for each in self.relations],
         )
         entries = sum(
-            len(each.csr.senders) if isinstance(each, Graph) else 2 * len(each.nodes) + 8 * nodes for each in relations
+            len(each.csr.senders) if isinstance(each, Graph) else 2 * len(each.nodes) + 40 * nodes for each in relations
         )
         entries += (len(relations) - 1) * nodes * hidden // 3
         first = 0.25 * nodes * view.own.shape[1] if view.words is None else view.words.nnz

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
+from hoplens.learn.blocks import Block
 from hoplens.learn.candidates.guess import Guess
+from hoplens.learn.candidates.kernel import KernelRidge
 from hoplens.learn.candidates.learner import Learner
 from hoplens.learn.candidates.linear import Linear
 from hoplens.learn.candidates.network import Network
@@ -83,6 +85,9 @@ def candidates_for(problem: Problem, share: float = 1.0) -> list[Candidate]:
     def network(name: str, relations: tuple[str, ...] = names) -> Network:
         return replace(NETWORKS[name], relations=relations, share=share)
 
+    extra = replace(trees(MOST_HOPS, train), is_extra=True, learning_rate=0.05)
+    of_edges = replace(extra, blocks=(*view.blocks(0, TREE_COMPONENTS), Block("context")))
+    kernel = KernelRidge(view.blocks(2, TREE_COMPONENTS))
     candidates = (
         GUESS,
         Candidate("no graph: linear", linear(0), 0, suits=has_features),
@@ -92,6 +97,9 @@ def candidates_for(problem: Problem, share: float = 1.0) -> list[Candidate]:
         Candidate("no graph: LightGBM", trees(0), 0, suits=has_features),
         Candidate("LightGBM on hops and labels", trees(MOST_HOPS, train), MOST_HOPS, reads_labels=True),
         Candidate("LightGBM on hops", trees(MOST_HOPS), MOST_HOPS),
+        Candidate("extra trees on hops and labels", extra, MOST_HOPS, reads_labels=True, suits=not view.is_wide),
+        Candidate("extra trees on the edges", of_edges, 1, suits=not view.is_wide and view.context.size > 0),
+        Candidate("kernel on hops and labels", kernel, 2, reads_labels=True, suits=not view.is_wide and has_some),
         Candidate("APPNP", network("APPNP", whole), 10, suits=has_few),
         Candidate(
             "shallow network with labels", network("shallow"), 3, reads_labels=True, suits=has_some and may_see_labels

@@ -29,6 +29,7 @@ class Trees:
     iterations: int = 1000
     learning_rate: float = 0.04
     most_rows: int = 100_000
+    is_extra: bool = False  # it splits at random thresholds, which suits few and noisy labels
 
     def _train(
         self,
@@ -42,7 +43,7 @@ class Trees:
 
         blocks, train = view.matrices(self.blocks, known), known.sampled(self.most_rows)
         x, trees = gathered(blocks, train.rows), known.width if known.width > 2 else 1
-        share = float(np.clip(3 * x.shape[1] ** -0.5, 0.05, 0.8))  # of the columns, for each tree
+        share = float(np.clip(3 * x.shape[1] ** -0.5, 0.05 if view.is_wide else 0.3, 0.8))  # of the columns, for a tree
         affordable = min(_MOST_CELLS / (x.size * share), _MOST_WALKS / view.graph.num_nodes) / trees
         most = int(np.clip(affordable, 10, self.iterations))
         iterations, rate = plan or (most, min(self.learning_rate * max(trees**0.3, 250 / most), 0.3))
@@ -52,7 +53,8 @@ class Trees:
             "num_class": trees,
             "learning_rate": rate,
             "num_leaves": 15 if len(x) < 20_000 else 31,
-            "min_data_in_leaf": int(np.clip(len(x) // 40, 1, 20)),
+            "min_data_in_leaf": int(np.clip(len(x) // 40, 1, 5 if self.is_extra else 20)),
+            "extra_trees": self.is_extra,
             "min_data_in_bin": 1,
             "feature_fraction": share,
             "bagging_fraction": 0.8 if len(x) > 20 else 1,
@@ -75,7 +77,9 @@ class Trees:
         data, held, callbacks = lightgbm.Dataset(x, train.targets), [], list[Any]([stop_at_deadline])
         if validation is not None:
             held = [data.create_valid(gathered(blocks, validation.rows), validation.targets)]
-            callbacks.append(lightgbm.early_stopping(min(_PATIENCE, self.iterations // 10), verbose=False))
+            callbacks.append(
+                lightgbm.early_stopping(min(_PATIENCE * (1 + self.is_extra), self.iterations // 10), verbose=False)
+            )
         booster = lightgbm.train(settings, data, iterations, held, callbacks=callbacks)
         text = booster.model_to_string().encode()
         return {"trees": np.frombuffer(text, np.uint8), "plan": np.array([max(booster.current_iteration(), 1), rate])}
