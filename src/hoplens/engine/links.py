@@ -90,7 +90,7 @@ class EarlierLink:
 
     def sums(self, x: Matrix) -> Matrix:
         out = np.zeros(x.shape)
-        _sums_before(self._nodes, self._items, self._times, np.ascontiguousarray(x), out)
+        _sums_before(self._nodes, self._items, self._times, np.ascontiguousarray(x), np.zeros(x.shape[1]), out)
         return out.astype(x.dtype, copy=False)
 
 
@@ -110,12 +110,14 @@ def _greatest_of_others(offsets: In, members: In, x: In, out: Out) -> None:
 
 
 @Kernel
-def _sums_before(nodes: In, items: In, times: In, x: In, out: Out) -> None:
+def _sums_before(nodes: In, items: In, times: In, x: In, total: Out, out: Out) -> None:
     """The pairs are in order of item, and then of time."""
-    total, counted = np.zeros(x.shape[1]), 0
+    counted = 0
     for pair in range(len(nodes)):
         if pair and items[pair] != items[pair - 1]:
-            total[:], counted = 0, pair
+            counted = pair
+            for column in range(x.shape[1]):
+                total[column] = 0
         while times[nodes[counted]] < times[nodes[pair]]:
             for column in range(x.shape[1]):
                 total[column] += x[nodes[counted], column]
