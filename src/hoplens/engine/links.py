@@ -16,7 +16,11 @@ from hoplens.errors import InputError
 from hoplens.graph.csr import Csr
 from hoplens.graph.listed import listed_csr
 from hoplens.runtime.buffers import empty
-from hoplens.runtime.jit import In, Kernel, Out
+from hoplens.runtime.jit import In, InRows, Kernel, Out, OutRows
+from hoplens.runtime.lazy import cached_property
+from hoplens.runtime.threads import parallel_map, spans
+
+_NOT_FINITE = "the values are infinite, or their sums overflow"
 
 
 def _summing(csr: Csr) -> Operator:
@@ -28,7 +32,7 @@ def _round(operator: Operator, x: Matrix) -> Matrix:
     if not len(operator.csr.senders) or not out.size:
         out[:] = 0
     elif not plan_for(operator, x).run(x, out, x):
-        raise InputError("the values are infinite, or their sums overflow")
+        raise InputError(_NOT_FINITE)
     return out
 
 
@@ -36,12 +40,23 @@ class Link:
     """Two nodes are neighbours once for each item that they share."""
 
     def __init__(self, num_nodes: int, nodes: NDArray[Any], items: NDArray[Any]) -> None:
-        """The pairs of a node and an item must be distinct."""
+        """The pairs of a node and an item must be distinct, and in order of node."""
         self.nodes, self.items, self.num_items = nodes, items, int(items.max(initial=-1)) + 1
-        self._members = _summing(listed_csr(self.num_items, nodes, items, None, 0))
-        self._items = _summing(listed_csr(num_nodes, items, nodes, None, 0))
-        self.counts = np.diff(self._items.csr.offsets)  # of each node's items
-        self.degrees = self.sums(np.ones((num_nodes, 1)))[:, 0]
+        self._offsets, self.degrees = np.zeros(num_nodes + 1, np.int64), np.zeros(num_nodes)
+        _count_pairs(nodes, items, np.bincount(items, minlength=self.num_items), self._offsets, self.degrees)
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """Of each node's items."""
+        return np.diff(self._offsets)
+
+    @cached_property
+    def _members(self) -> Operator:
+        return _summing(listed_csr(self.num_items, self.nodes, self.items, None, 0))
+
+    @cached_property
+    def _items(self) -> Operator:
+        return _summing(listed_csr(len(self.degrees), self.items, self.nodes, None, 0))
 
     def sums(self, x: Matrix) -> Matrix:
         """Over each node's neighbours, of values without gaps: B(Bᵀx), less the node's own share."""
@@ -54,22 +69,34 @@ class Link:
 
     def aggregate(self, x: Matrix, aggregates: Sequence[Aggregate], outs: Sequence[Matrix]) -> None:
         """As `aggregate_neighbours` does for a graph."""
-        is_gap = np.isnan(x)
-        filled = np.where(is_gap, 0, x) if is_gap.any() else x
-        counts = self.degrees[:, None] if filled is x else self.sums((~is_gap).astype(x.dtype))
-        counts = np.where(counts > 0, counts, np.nan).astype(x.dtype)
         for aggregate, out in zip(aggregates, outs, strict=True):
             if aggregate.is_extreme:
                 out[:] = self._greatest(x) if aggregate is MAX else -self._greatest(-x)
             elif aggregate.is_symmetric:
-                out[:] = self.sums(np.nan_to_num(filled / np.sqrt(counts))) / np.sqrt(counts)
+                counts = self._of_others(np.where(np.isnan(x), np.nan, 1), False)
+                out[:] = np.nan_to_num(self._of_others(x / np.sqrt(counts), False)) / np.sqrt(counts)
             elif aggregate.is_linear:
-                np.divide(self.sums(filled), counts if aggregate.is_average else counts / counts, out=out)
+                self._of_others(x, aggregate.is_average, out)
             else:
-                centred = np.where(
-                    is_gap, 0, filled - filled.sum(axis=0, dtype=np.float64) / np.maximum((~is_gap).sum(axis=0), 1)
-                )
-                out[:] = np.sqrt(np.maximum(self.sums(centred**2) / counts - (self.sums(centred) / counts) ** 2, 0))
+                centred = x - np.nansum(x, axis=0, dtype=np.float64) / np.maximum((x == x).sum(axis=0), 1)
+                out[:] = np.sqrt(np.maximum(self._of_others(centred**2, True) - self._of_others(centred, True) ** 2, 0))
+
+    def _of_others(self, x: Matrix, is_mean: bool, out: Matrix | None = None) -> Matrix:
+        """Sums or means, with gaps left out. The items' totals are float64, or a large value would swallow the rest."""
+        x = x if x.strides[1] == x.itemsize else np.ascontiguousarray(x)
+        result = empty(x.shape, x.dtype) if out is None else out
+        totals, gaps = np.zeros((self.num_items, x.shape[1])), np.zeros((self.num_items, x.shape[1]), np.int32)
+        _add_to_items(self.nodes, self.items, x, totals, gaps)
+        if not np.isfinite(totals).all():
+            raise InputError(_NOT_FINITE)
+        has_gaps = bool(gaps.any())
+
+        def take(part: slice) -> None:
+            ends = self._offsets[part.start : part.stop + 1], self.items, self.degrees[part]
+            _take_from_items(*ends, totals, gaps, has_gaps, is_mean, x[part], result[part])
+
+        parallel_map(take, spans(len(x), 1 << 15))
+        return result
 
     def _greatest(self, x: Matrix) -> Matrix:
         out = np.full(x.shape, -np.inf, x.dtype)
@@ -92,6 +119,41 @@ class EarlierLink:
         out = np.zeros(x.shape)
         _sums_before(self._nodes, self._items, self._times, np.ascontiguousarray(x), np.zeros(x.shape[1]), out)
         return out.astype(x.dtype, copy=False)
+
+
+@Kernel
+def _count_pairs(nodes: In, items: In, sizes: In, offsets: Out, degrees: Out) -> None:
+    for pair in range(len(nodes)):
+        offsets[nodes[pair] + 1] += 1
+        degrees[nodes[pair]] += sizes[items[pair]] - 1
+    for node in range(len(degrees)):
+        offsets[node + 1] += offsets[node]
+
+
+@Kernel
+def _add_to_items(nodes: In, items: In, x: InRows, totals: Out, gaps: Out) -> None:
+    for pair in range(len(nodes)):
+        node, item = nodes[pair], items[pair]
+        for column in range(x.shape[1]):
+            if x[node, column] == x[node, column]:
+                totals[item, column] += x[node, column]
+            else:
+                gaps[item, column] += 1
+
+
+@Kernel
+def _take_from_items(
+    offsets: In, items: In, degrees: In, totals: In, gaps: In, has_gaps: bool, is_mean: bool, x: InRows, out: OutRows
+) -> None:
+    for node in range(len(x)):
+        for column in range(x.shape[1]):
+            is_gap = x[node, column] != x[node, column]
+            own, total, count = 0.0 if is_gap else np.float64(x[node, column]), 0.0, degrees[node]
+            for pair in range(offsets[node], offsets[node + 1]):
+                total += totals[items[pair], column] - own
+                if has_gaps:
+                    count -= gaps[items[pair], column] - is_gap
+            out[node, column] = np.nan if count == 0 else total / count if is_mean else total
 
 
 @Kernel
