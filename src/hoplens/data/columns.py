@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hoplens.data.arrow import full_matches, is_list, is_text, plain, take, text_buffers, to_numpy, to_objects
 from hoplens.data.dates import days
-from hoplens.data.items import listed_items, separator_of, style_for, text_style
+from hoplens.data.items import listed_items, marks_in, separator_of, style_for, text_style
 from hoplens.data.matrix import Matrix
 from hoplens.data.numbers import Notation, Place, are_numerals, has_numeric_type, is_missing, numbers
 from hoplens.errors import InputError, shown
@@ -56,7 +56,7 @@ def read_column(
     if kind == "category":
         return Column(as_texts(cells, name, place), kind), {}
     if kind == "list":
-        return Column(cells, kind, separator_of(cells) or "|"), {}
+        return Column(cells, kind, separator_of(cells) or next(iter(marks_in(cells)), "|")), {}
     if kind == "text":
         return Column(cells := as_texts(cells, name, place), kind, style_for(cells)), {}
     if is_list(cells) and (vectors := _vectors(cells, name, place)) is not None:
@@ -197,7 +197,14 @@ def coded_words(texts: pa.Array) -> tuple[NDArray[np.intp], list[str]]:
     """Each cell's place among the distinct words, or -1 if it is missing; and those words, in order."""
     require_memory(48 * len(texts) + 2 * texts.nbytes, "a column of text")
     encoded = texts.dictionary_encode(null_encoding="encode")
-    is_gap = is_missing(pc.utf8_trim_whitespace(encoded.dictionary))
+    trimmed = pc.utf8_trim_whitespace(encoded.dictionary)
+    is_gap = is_missing(trimmed)
+    if pc.all(pc.string_is_ascii(encoded.dictionary)).as_py():  # there is no accent to compose
+        ranks = to_numpy(pc.rank(trimmed, tiebreaker="dense"), np.intp)
+        holders = np.full(len(ranks) + 1, -1)
+        holders[ranks[~is_gap]] = np.flatnonzero(~is_gap)
+        codes = np.where(is_gap, -1, np.cumsum(holders >= 0)[ranks] - 1)
+        return codes[to_numpy(encoded.indices, np.int32)], take(trimmed, holders[holders >= 0]).to_pylist()
     spelled = [
         None if gap else normal_spelling(cell) for cell, gap in zip(encoded.dictionary.to_pylist(), is_gap, strict=True)
     ]
@@ -213,7 +220,8 @@ def coded_items(
     separator = None if is_single else separator or separator_of(cells)
     if separator is None and not is_list(cells):
         codes, found = coded_words(as_texts(cells, "", str))
-        return np.flatnonzero(codes >= 0), codes[codes >= 0], found
+        rows = np.flatnonzero(codes >= 0)
+        return rows, codes if len(rows) == len(codes) else codes[rows], found
     rows, items = listed_items(cells, separator)
     codes, found = coded_words(items)
     pairs = np.unique((rows * len(found) + codes)[codes >= 0])

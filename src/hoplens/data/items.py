@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hoplens.data.arrow import is_list, is_text, to_numpy
+from hoplens.data.arrow import is_list, is_text, text_buffers, to_numpy
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -31,10 +31,19 @@ def _sample(texts: pa.Array) -> tuple[list[str], int]:
     return [cell for cell in distinct.take(order).to_pylist() if cell.strip()], len(distinct)
 
 
+def marks_in(cells: pa.Array) -> list[str]:
+    """The separators that occur at all."""
+    if not is_text(cells) or not len(cells):
+        return []
+    bounds, data = text_buffers(cells)
+    return [mark for mark in "|;," if (data[bounds[0] : bounds[-1]] == ord(mark)).any()]
+
+
 def separator_of(cells: pa.Array) -> str | None:
     """What parts the items of a text column, if it holds lists. "Bern, CH" is no list, nor is a sentence."""
-    sample = _sample(cells)[0] if is_text(cells) else []
-    for mark in "|;,":
+    marks = marks_in(cells)
+    sample = _sample(cells)[0] if marks else []
+    for mark in marks:
         lists = [[item.strip(_WRAPPING) for item in cell.split(mark)] for cell in sample if mark in cell]
         if not lists or 10 * len(lists) < len(sample):
             continue

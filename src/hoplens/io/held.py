@@ -23,6 +23,8 @@ from hoplens.io.feature_file import table_of_numbers
 from hoplens.io.options import ReadOptions
 from hoplens.io.points import matrix_points
 from hoplens.io.tables.table import Table
+from hoplens.runtime.buffers import copy_rows
+from hoplens.runtime.threads import parallel_map
 
 HELD_TABLE_OPTIONS = ("shape", "bipartite", "source", "target", "weight", "text_ids")
 
@@ -89,7 +91,8 @@ def held_features(given: Any, options: ReadOptions) -> tuple[Any, list[str]]:
 
 def arrow_table(values: Matrix, names: Sequence[str], ids: Ids) -> pa.Table:
     first = from_texts([str(node) for node in ids]) if ids.dtype == object else from_numpy(ids)
-    return pa.Table.from_arrays([first, *map(from_numpy, values.T)], names=["id", *names])
+    columns = copy_rows(values, np.empty(values.shape, values.dtype, "F")).T
+    return pa.Table.from_arrays([first, *parallel_map(from_numpy, list(columns))], names=["id", *names])
 
 
 def _table_in(library: Any, values: Matrix, names: Sequence[str], ids: Ids) -> Any:
