@@ -36,7 +36,9 @@ def test_every_column_against_the_reference(seed):
     first = [reference.one_round(matrix, x, name) for name in names]
     expected = np.column_stack([x, *first, *later, (matrix > 0).sum(axis=1)])
     for given in x, sparse.csr_array(x):
-        np.testing.assert_allclose(hl.hop_features(graph, given, 3, names), expected, rtol=1e-10, atol=1e-12)
+        found = hl.hop_features(graph, given, 3, names)
+        np.testing.assert_allclose(found[:, : expected.shape[1]], expected, rtol=1e-10, atol=1e-12)
+        assert found.shape[1] == 3 + (expected.shape[1] - 3 + graph.weighted) * (1 + directed)
 
 
 def test_means_and_label_shares_against_scipy():
