@@ -42,7 +42,7 @@ def _read_as_in_training(inputs: InputFlags, model: Model) -> Dataset:
             inputs.directed = True
         inputs.unweighted |= not model.weighted and inputs.weight is None
         for name, value in model.reading.items():
-            if name != "group" and getattr(inputs, name) is None:
+            if name not in ("group", "separators") and getattr(inputs, name) is None:
                 setattr(inputs, name, value)
     imposes_types = model.columns is not None and inputs.nodes and not inputs.features and not inputs.columns
     return inputs.load(columns=() if imposes_types else inputs.columns)

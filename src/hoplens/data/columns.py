@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hoplens.data.arrow import full_matches, is_list, is_text, plain, take, text_buffers, to_numpy, to_objects
 from hoplens.data.dates import days
-from hoplens.data.items import listed_items, marks_in, separator_of, style_for, text_style
+from hoplens.data.items import list_separator, listed_items, separator_of, style_for, text_style
 from hoplens.data.matrix import Matrix
 from hoplens.data.numbers import Notation, Place, are_numerals, has_numeric_type, is_missing, numbers
 from hoplens.errors import InputError, shown
@@ -56,7 +56,7 @@ def read_column(
     if kind == "category":
         return Column(as_texts(cells, name, place), kind), {}
     if kind == "list":
-        return Column(cells, kind, separator_of(cells) or next(iter(marks_in(cells)), "|")), {}
+        return Column(cells, kind, list_separator(cells)), {}
     if kind == "text":
         return Column(cells := as_texts(cells, name, place), kind, style_for(cells)), {}
     if is_list(cells) and (vectors := _vectors(cells, name, place)) is not None:

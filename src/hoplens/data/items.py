@@ -31,7 +31,7 @@ def _sample(texts: pa.Array) -> tuple[list[str], int]:
     return [cell for cell in distinct.take(order).to_pylist() if cell.strip()], len(distinct)
 
 
-def marks_in(cells: pa.Array) -> list[str]:
+def _marks_in(cells: pa.Array) -> list[str]:
     """The separators that occur at all."""
     if not is_text(cells) or not len(cells):
         return []
@@ -41,7 +41,7 @@ def marks_in(cells: pa.Array) -> list[str]:
 
 def separator_of(cells: pa.Array) -> str | None:
     """What parts the items of a text column, if it holds lists. "Bern, CH" is no list, nor is a sentence."""
-    marks = marks_in(cells)
+    marks = _marks_in(cells)
     sample = _sample(cells)[0] if marks else []
     for mark in marks:
         lists = [[item.strip(_WRAPPING) for item in cell.split(mark)] for cell in sample if mark in cell]
@@ -54,6 +54,11 @@ def separator_of(cells: pa.Array) -> str | None:
         if mark == "|" or all(re.match(r"\s*[\[{]", cell) for cell in sample) or (is_short and (vary or recur)):
             return mark
     return None
+
+
+def list_separator(cells: pa.Array) -> str:
+    """For a column that the user calls a list."""
+    return separator_of(cells) or next(iter(_marks_in(cells)), "|")
 
 
 def text_style(texts: pa.Array) -> str | None:

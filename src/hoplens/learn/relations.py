@@ -117,7 +117,8 @@ class Relations:
             return build(edges, graph.directed or self.dating is not None)
         if name not in data.table:
             raise InputError(f"the model needs the relation {shown(name)}; read the data with the options of training")
-        nodes, items, _ = coded_items(data.table[name].cells)
+        separator = data.reading.get("separators", {}).get(name, "")  # a column of many categories has none
+        nodes, items, _ = coded_items(data.table[name].cells, separator, is_single=not separator)
         return Link(graph.num_nodes, nodes, items)
 
     def _received(self, name: str, both_ways: bool) -> tuple[EdgeRows, bool]:

@@ -24,6 +24,7 @@ from hoplens.data.columns import (
 from hoplens.data.dataset import Dataset, with_group_column, with_time_column
 from hoplens.data.id_choice import choose_id_column
 from hoplens.data.id_columns import FLOAT_IDS_NOTE, gathered, id_chunk, misspelled_integers
+from hoplens.data.items import list_separator, separator_of
 from hoplens.data.join import Nodes
 from hoplens.data.labels import Target, target_of_cells
 from hoplens.data.numbers import Place
@@ -233,6 +234,16 @@ def label_columns(table: Table, options: ReadOptions) -> list[int]:
     return list(dict.fromkeys(table.column(name, "label") for name in names))
 
 
+def _link_reading(links: dict[str, pa.Array], kinds: dict[str, Kind]) -> dict[str, Any]:
+    """The links, and what parts the items of each; "" if a cell is one item. A model imposes both."""
+
+    def separator(cells: pa.Array, kind: Kind | None) -> str:
+        return list_separator(cells) if kind == "list" else "" if kind else separator_of(cells) or ""
+
+    separators = {name: separator(cells, kinds.get(name)) for name, cells in links.items()}
+    return {"link": list(links), "separators": separators} if links else {}
+
+
 def node_table(
     table: Table, options: ReadOptions, nodes: Nodes | None, with_features: bool, in_memory: bool = False
 ) -> Dataset:
@@ -299,7 +310,7 @@ def node_table(
         table=others | typed if options.keep_text or options.coordinates else {},
         targets=targets,
         parts=parts,
-        reading=options.remembered() | ({"link": [names[i] for i in dict.fromkeys(links)]} if links else {}),
+        reading=options.remembered() | _link_reading({names[i]: columns.arrays[i] for i in links}, kinds),
         task=options.task,
     )
     data = data if time is None else with_time_column(data, names[time])
