@@ -24,7 +24,7 @@ def convert(
     inputs.output(output, ".hop")
     with progress("converting", None):
         if inputs.edges is None or inputs.example is not None:
-            graph = store(inputs.load().graph, output)
+            graph = store(inputs.load(keep_text=False).graph, output)
         else:
             graph = store(
                 inputs.edges, output, memory=memory, nodes=inputs.nodes, features=inputs.features, **inputs.options()

@@ -136,6 +136,9 @@ def _what(given: Given, role: str, options: ReadOptions) -> tuple[str, tuple[str
 def _refuse_useless(edges: Given, nodes: Given, features: Given, options: ReadOptions) -> None:
     if edges is None and (nodes is None or (options.coordinates is None and options.link is None)):
         raise InputError("give the edges; or a table as `nodes=`, with a `link=` or `coordinates=` that make the graph")
+    if not options.keep_text:
+        why = "only hop features, the verdict and prediction use it, on what read_dataset reads"
+        options.refuse(("link", "edge_columns", "edge_kind"), why)
     if edges is not None and options.shape != "points" and (nodes is None or not options.keep_text):
         options.refuse(POINT_OPTIONS, 'the edges make the graph; leave them out, or say `shape="points"`')
     why, own = ("there is no edge list", ()) if edges is None else _what(edges, "edges", options)

@@ -74,6 +74,8 @@ def fit(
     problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, checked_device(device), score)
     check_interval(interval, problem.train.classes)
     values = problem.view.schema.matrix(problem.view.data)
+    if problem.view.data.reading.get("link") and not problem.view.graph.num_edges:
+        raise InputError("a GCN needs edges, and takes no `link=`; hoplens.fit, or train with no network flag, does")
     if problem.view.relations.names != [EDGES]:
         parts.notes.append("a GCN passes messages along the edges alone, in their own direction")
     if not values.shape[1]:

@@ -63,9 +63,9 @@ class Outcome(NamedTuple):
 Loader = Callable[[Callable[[], Path]], Dataset]  # it may ask for the path of a scratch store
 
 
-def files_loader(edges: File, nodes: File | None, features: File | None, options: Mapping[str, Any]) -> Loader:
+def files_loader(edges: File | None, nodes: File | None, features: File | None, options: Mapping[str, Any]) -> Loader:
     def load(store: Callable[[], Path]) -> Dataset:
-        if reads_in_memory(edges):
+        if edges is None or reads_in_memory(edges):
             return read_inputs(edges, nodes, features, ReadOptions.of(options)).in_memory()
         return read_through_store(edges, store(), nodes=nodes, features=features, **options)
 
