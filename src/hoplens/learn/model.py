@@ -207,7 +207,7 @@ class Model:
         """Return the `data` in order of id, with its labels and times from the columns that held them in training."""
         task: Task = "numbers" if self.classes is None else "classes"
         data = by_id(replace(with_target(data, self.label) if len(data.targets) > 1 else data, task=task))
-        if links := {name: self.reading[name] for name in ("link", "separators") if name in self.reading}:
+        if links := {name: value for name, value in self.reading.items() if name in ("link", "separators")}:
             data = replace(data, reading={**data.reading, **links})
         if (time := self.reading.get("time")) and data.times is None:
             data = with_time_column(data, time)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +38,8 @@ from hoplens.io.options import ReadOptions, listed
 from hoplens.io.tables.table import Batch, Table, cell_texts
 from hoplens.names import is_id_name, reserved_columns
 from hoplens.runtime.resources import require_memory
+
+_RELATIONS = ("edges", "out", "either way", "nearby")  # names that a link cannot have
 
 
 class WholeTable(NamedTuple):
@@ -263,7 +265,7 @@ def node_table(
         for role, name in (("time", options.time), ("group", options.group))
     )
     names, roles, wanted = table.names, {id_at, *labels, split, group}, listed(options.columns)
-    if clashing := [names[i] for i in links if i in (id_at, *labels) or names[i] in ("edges", "out", "nearby")]:
+    if clashing := [names[i] for i in links if i in (id_at, *labels) or names[i] in _RELATIONS]:
         raise InputError(f"`link=` cannot be the ids, the labels, or a column called {shown(clashing[0])}")
     if wanted is None:
         reserved = roles | reserved_columns(names) | set(links)
