@@ -30,5 +30,7 @@ def info(inputs: InputFlags, json: Json = False) -> None:
         say(f"{kind:<11} {examples((name for name, own in dataset.types.items() if own == kind), 40)}")
     if facts["edge_columns"]:
         say(f"on edges    {examples(facts['edge_columns'], 40)}")
+    if links := dataset.reading.get("link"):
+        say(f"links       {examples(links, 40)}")
     for target in dataset.targets:
         say(f"labels      {(target.codes >= 0).sum():,} nodes, {len(target.values):,} distinct values")
