@@ -7,6 +7,7 @@ ALL = [
     "one_round",
     "reading",
     "hop_features",
+    "relations",
     "choosing",
     "sparse_features",
     "verdicts",
