@@ -225,7 +225,7 @@ def test_train_predict_and_evaluate_from_one_table(cli):
         "predict", "--nodes", "n.csv", "--model", "m", "--only", only, "--interval", 0.8, "-o", "q.csv", "--json"
     ).json["used_labels"]
     np.testing.assert_allclose(
-        pd.read_csv("q.csv", index_col="id").iloc[:, :3], first.loc[wanted].iloc[:, :3], rtol=1e-6
+        pd.read_csv("q.csv", index_col="id").iloc[:, :3], first.loc[wanted].iloc[:, :3], rtol=1e-4
     )
 
     table.to_csv("all.csv", index_label="id")

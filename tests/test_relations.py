@@ -9,6 +9,7 @@ import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
 import hoplens as hl
+from hoplens.learn.relations import Relations
 from hoplens.sklearn import HopFeatures
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:test_relations")
@@ -405,3 +406,62 @@ def test_propagate_takes_coordinates_without_edges(cli, file):
     nodes = file("nodes.csv", "id,u,x\na,0,1\nb,1,3\nc,8,5\nd,9,7\n")
     assert cli("propagate", "--nodes", nodes, "--coordinates", "u", "--knn", 1, "-o", "out.csv").status == 0
     assert pd.read_csv("out.csv").x.tolist() == [2, 2, 6, 6]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda i: f"${1000 + 7919 * i:,}",
+        lambda i: f"Jan {i % 28 + 1}, {2000 + i % 20}",
+        lambda i: f"Last{i % 30}, First{i % 17}",
+        lambda i: f"[0.{i}, -0.{i + 3}, 0.5]",
+        lambda i: f"the story number {i} of this long day was told" + " | The Post" * (i % 5 == 0),
+    ],
+)
+def test_a_separator_alone_makes_no_list(cell):
+    table = pd.DataFrame({"id": range(300), "c": [cell(i) for i in range(300)]})
+    assert hl.read_dataset([(0, 1)], nodes=table).types["c"] in ("category", "text")
+
+
+def test_the_column_that_dates_the_edges_is_settled_or_asked_for():
+    nodes = pd.DataFrame({"id": [0, 1, 2], "t": "2020-06-01"})
+    edges = pd.DataFrame({"source": [0, 1], "target": [1, 2], "amount": [5, 700], "paid": ["2020-01-01", "2021-01-01"]})
+    data = hl.read_dataset(edges, nodes=nodes, time="t", edge_columns="amount")
+    assert hl.hop_features(data).edge_amount_sum.tolist() == [5, 5, 0] and "'paid' is later" in str(data.graph.report)
+    for more, message in (
+        ({"opened": "2019-01-01"}, "which of"),
+        ({"t": [1.5e9, 1.6e9]}, "both be dates"),
+        ({"t": ["2020-01-01", "pending"]}, "only dates"),
+    ):
+        with pytest.raises(hl.InputError, match=message):
+            hl.read_dataset(edges.assign(**more), nodes=nodes, time="t")
+
+
+def test_recent_edges_count_for_more():
+    edges = pd.DataFrame({"source": [0, 0, 2], "target": [1, 1, 1], "on": ["2020-01-01", "2020-01-11", None]})
+    found = Relations(hl.read_dataset(edges, directed=True)).recent("out", "on", 10)
+    np.testing.assert_allclose(found[:, 0], [1 + np.exp(-1), 0, 0])
+
+
+def test_an_edge_column_that_copies_the_label_is_left_alone_or_named(no_networks):
+    rng = np.random.default_rng(0)
+    nodes = pd.DataFrame({"id": range(200), "fraud": rng.integers(0, 2, 200)})
+    edges = pd.DataFrame(
+        {"source": np.tile(nodes.id, 3), "target": rng.integers(0, 200, 600), "fraud": np.tile(nodes.fraud, 3)}
+    )
+    assert "fraud" not in hl.read_dataset(edges, nodes=nodes, label="fraud").describe()["edge_columns"]
+    data = hl.read_dataset(edges.rename(columns={"fraud": "flag"}), nodes=nodes, label="fraud", directed=True)
+    assert "'flag' predicts the labels almost alone" in repr(hl.verdict(data))
+
+
+def test_stored_categories_hand_no_node_its_own_label(no_networks):
+    rng = np.random.default_rng(0)
+    shops = rng.integers(0, 300, 1000)
+    table = pd.DataFrame(
+        {"id": range(1000), "shop": [f"s{i}" for i in shops], "y": rng.normal(size=300)[shops] + rng.normal(size=1000)}
+    )
+    data = hl.read_dataset(
+        [(0, 1)], nodes=table.assign(split=np.resize(["train", "train", "val", "test"], 1000)), label="y"
+    )
+    model = hl.fit(data)
+    np.testing.assert_allclose(model.predict(data).labels, model.prediction.labels, atol=1e-4)

@@ -21,7 +21,7 @@ from hoplens.cli.inputs import (
     with_inputs,
 )
 from hoplens.cli.terminal import note, print_json, print_table, progress, save_plot, say
-from hoplens.errors import counted
+from hoplens.errors import InputError, counted
 
 if TYPE_CHECKING:
     from hoplens.data.dataset import Dataset
@@ -75,6 +75,8 @@ def diagnose(
     rule, path = checked_rule(aggregate, restart, include_self, keep_known), inputs.output(plot, ".png", ".svg", ".pdf")
     dataset = inputs.load(task=task, keep_text=inputs.label is not None or inputs.link is not None)
     if len(dataset.targets) > 1 or (inputs.link and not dataset.graph.num_edges):
+        if path:
+            raise InputError("--plot draws the smoothing along the edges, for one label at a time")
         _verdicts(dataset, seed, json)
         return
     graph, choice = dataset.graph, None

@@ -267,6 +267,15 @@ def with_time_column(data: Dataset, name: str) -> Dataset:
     return replace(data, times=times.astype(np.float64), reading=data.reading | {"time": name})
 
 
+def has_dates(data: Dataset) -> bool:
+    """Whether the nodes' times are dates, rather than numbers."""
+    name = data.reading["time"]
+    return (
+        read_column(column_of(data, name).cells, name, notation_for(name, column_of(data, name).style), str)[0].kind
+        != "number"
+    )
+
+
 def with_group_column(data: Dataset, name: str) -> Dataset:
     """The data with one of its table's columns as the nodes' groups. It is then no feature."""
     groups = coded_words(as_texts(column_of(data, name).cells, name, node_place(data.graph)))[0]

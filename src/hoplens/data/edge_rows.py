@@ -18,14 +18,14 @@ class EdgeRows(NamedTuple):
     sources: NDArray[np.integer] = _NONE
     targets: NDArray[np.integer] = _NONE
     weights: NDArray[np.float64] | None = None
+    dating: str | None = None  # the column that is compared with the nodes' times
 
     def only(self, chosen: NDArray[Any] | slice) -> EdgeRows:
         kinds = None if self.kinds is None else self.kinds[chosen]
         weights = None if self.weights is None else self.weights[chosen]
         columns = {name: values[chosen] for name, values in self.columns.items()}
-        return EdgeRows(
-            columns, self.dates, kinds, self.kind_names, self.sources[chosen], self.targets[chosen], weights
-        )
+        ends = self.sources[chosen], self.targets[chosen]
+        return self._replace(columns=columns, kinds=kinds, sources=ends[0], targets=ends[1], weights=weights)
 
     def renumbered(self, places: NDArray[np.integer]) -> EdgeRows:
         """Node i is now places[i]."""

@@ -48,10 +48,14 @@ def separator_of(cells: pa.Array) -> str | None:
         if not lists or 10 * len(lists) < len(sample):
             continue
         items = [item for each in lists for item in each]
-        vary = len({*map(len, lists), *[1] * (len(lists) < len(sample))}) > 2
-        recur = len({item.strip(_WRAPPING) for cell in sample for item in cell.split(mark)}) < len(sample)
         is_short = np.mean([len(item.split()) for item in items]) <= _MOST_ITEM_WORDS
-        if mark == "|" or all(re.match(r"\s*[\[{]", cell) for cell in sample) or (is_short and (vary or recur)):
+        if not is_short or np.mean([bool(re.search(r"\d[.:]\d|\": |^[$€£]", item)) for item in items]) > 0.2:
+            continue  # sentences, vectors, records and amounts
+        # In a list an item may stand anywhere. In a date, a name or an address, each place has values of its own.
+        firsts, others = {each[0] for each in lists}, {item for each in lists for item in each[1:]}
+        wander = len(firsts & others) > 0.25 * min(len(firsts), len(others))
+        are_numerals = all(item.isdecimal() for item in items)
+        if mark != "," or sample[0].lstrip().startswith("[") or (wander and not are_numerals):
             return mark
     return None
 

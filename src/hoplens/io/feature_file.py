@@ -75,7 +75,13 @@ def token_counts(tokens: Mapping[Any, Any], name: str) -> tuple[Any, list[str], 
             f"{name} must give each id a list of tokens, which are words or whole numbers. Save other values by id as "
             "CSV, with a column 'id', and give that as `nodes=`"
         )
-    found, places = np.unique(np.array([str(token) for each in lists for token in each], str), return_inverse=True)
+    if all(set(each) <= {0, 1} for each in lists) and max(map(len, lists), default=0) > 2:
+        raise InputError(
+            f"{name} holds vectors of 0 and 1, not tokens. Save them as a table, and give that as `nodes=`"
+        )
+    tokens_in_order = [str(token) for each in lists for token in each]
+    found = {token: place for place, token in enumerate(sorted(set(tokens_in_order)))}
+    places = np.array([found[token] for token in tokens_in_order], np.intp)
     rows = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
     counts = sparse.csr_array((np.ones(len(rows), np.float32), (rows, places)), (len(lists), len(found)))
     return counts, [f"{TOKEN}{token}" for token in found], parsed_ids(list(tokens), name)

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplens.data.dataset import Dataset
+from hoplens.data.dataset import Dataset, has_dates
 from hoplens.data.edge_rows import EdgeRows
 from hoplens.data.features import is_table
 from hoplens.data.join import Nodes, join
 from hoplens.data.matrix import in_memory, numbered_columns
 from hoplens.data.placement import take_or_missing
-from hoplens.errors import InputError, examples
+from hoplens.errors import InputError, examples, shown
 from hoplens.graph.graph import Graph, build, edges_of, with_points, without_edges
 from hoplens.graph.ids import Ids, is_range, joined
 from hoplens.graph.points import Points
@@ -62,6 +62,10 @@ class Unbuilt(NamedTuple):
         has_repeats = graph.report.merged not in (0, 0 if self.directed else graph.num_edges)
         if rows is None or not (rows.columns or rows.kind_names or has_repeats):
             return data
+        if rows.dating and (rows.dating in rows.dates) != has_dates(data):
+            raise InputError(
+                f"the edges' {shown(rows.dating)} and the nodes' times must both be dates, or both numbers"
+            )
         edges = self.edges.in_memory()
         return replace(
             data, edge_rows=rows._replace(sources=edges.sources, targets=edges.targets, weights=edges.weights)

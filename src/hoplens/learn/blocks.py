@@ -32,7 +32,8 @@ class Block(NamedTuple):
     - neighbours: an aggregate of those over its neighbours; beyond the first hop, of their mean at the hop before.
     - labels: the share of each class, or the mean label, among the labelled nodes at the end of a walk. The aggregate
       "count" is log(1 + the number of labelled neighbours).
-    - edges: the "count" of the node's rows in the edge list, or a statistic of a column of theirs.
+    - edges: the "count" of the node's rows in the edge list, or a statistic of a column of theirs. For dates,
+      "recent" counts each row less by a factor of e for each so many `days` of its age.
     - structure: "degree"; "log degree", which is log(1 + degree) and the neighbours' mean of that; or "weight", the
       sum of its edges' weights.
     - context and categories: see `View`, which makes them from the others.
@@ -47,6 +48,7 @@ class Block(NamedTuple):
     folds_all: bool = True  # False: a node with no label needs nothing hidden, and sees all the labels
     via: str | None = None  # the relation of a walk's other steps, if it differs
     column: str | None = None  # of the edges
+    days: float | None = None  # for "recent"
 
     def names(self, own: Sequence[str], known: Labels | None, label: str = "label") -> list[str]:
         of = "" if self.relation == EDGES else f"_{self.relation.replace(' ', '_')}"
@@ -164,6 +166,8 @@ class Builder:
             return count[:, None]
         if block.column not in columns:
             raise InputError(f"the model needs the edges' column {shown(block.column)}, as numbers or dates")
+        if block.days is not None:
+            return self._relations.recent(block.relation, block.column, block.days)
         return columns[block.column][:, STATISTICS.index(block.aggregate), None]
 
     def _structure(self, block: Block) -> Matrix:

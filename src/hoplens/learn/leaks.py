@@ -14,12 +14,14 @@ from hoplens.data.dataset import Dataset, target_of
 from hoplens.data.matrix import as_array, is_sparse
 from hoplens.errors import InputError, shown
 from hoplens.graph.graph import points_of
+from hoplens.learn.relations import STATISTICS, Relations
 from hoplens.learn.split import Labels
 
 _SAMPLE = 1000  # labelled nodes
 _MOST_COLUMNS = 512  # of more, only those that could equal the label are looked at
 _BY_CHANCE = 1e-3  # a few labels may equal a column by chance; this bounds the risk of refusing for that
 _ALMOST_ALONE = 0.97  # of the labels' variance
+_MOST_EDGES = 5_000_000  # whose columns are summed for this
 _LEAST_LABELS = 30  # to say so
 
 
@@ -37,6 +39,16 @@ def _columns(data: Dataset, rows: NDArray[np.intp], label: NDArray[np.float64]) 
             chosen = np.flatnonzero(filled == np.count_nonzero(label))[:_MOST_COLUMNS]
         for i, values in zip(chosen, as_array(x[:, chosen]).T, strict=True):
             yield f"the column {shown(data.columns[i])}", values, np.isclose(values, label, 1e-6, 0)
+    relations = Relations(data)
+    of_edges = (
+        relations.of_edges
+        if data.edge_rows and data.edge_rows.columns and len(data.edge_rows.sources) < _MOST_EDGES
+        else []
+    )
+    for _, columns in relations.edge_totals(of_edges):
+        for name, statistics in columns.items():
+            means = statistics[rows, STATISTICS.index("mean")]
+            yield f"the edges' column {shown(name)}", means, np.False_  # a label may well be made of them
     target = target_of(data)
     for name, column in data.table.items():
         if column.kind == "category" or (name in data.reading.get("link", ()) and is_text(column.cells)):

@@ -106,7 +106,7 @@ def _member(old: Json, plain: int) -> Json:
         return {**old, "kind": kind}
     (hops, values, labels, degree), width = old["columns"], plain + old.get("components", 48)
 
-    folds = {"folds": 10, "folds_all": True, "via": None, "column": None}
+    folds = {"folds": 10, "folds_all": True, "via": None, "column": None, "days": None}
 
     def block(source: str, hop: int = 0, aggregate: str = "mean", width: int | None = None) -> Json:
         return {"source": source, "relation": "edges", "aggregate": aggregate, "hop": hop, "width": width} | folds

@@ -21,14 +21,14 @@ from hoplens.data.matrix import Matrix
 from hoplens.data.prediction import Prediction
 from hoplens.data.schema import Schema
 from hoplens.data.splits import NO_PART, TEST, Parts, part_names
-from hoplens.errors import InputError, counted, shown
+from hoplens.errors import InputError, counted, examples, shown
 from hoplens.graph.graph import Graph, build, edges_of
 from hoplens.io.model_file import Arrays, under, write_model
 from hoplens.learn.blend import Blend
 from hoplens.learn.candidates.network import GivenGCN
 from hoplens.learn.problem import Scale
 from hoplens.learn.profile import Profile
-from hoplens.learn.relations import Relations
+from hoplens.learn.relations import EDGES, Relations
 from hoplens.learn.scores import Metric
 from hoplens.learn.settings import Settings
 from hoplens.learn.split import Labels, Rows, shown_labels
@@ -272,6 +272,13 @@ class Model:
     def _differences(self, graph: Graph, view: View, known: Labels | None) -> Iterator[str]:
         yield from self.schema.differences(view.data)
         yield from self.profile.differences(view) if self.profile else ()
+        trained = {block.relation for learner, _ in self.members.values() for block in getattr(learner, "blocks", ())}
+        if (
+            trained - {EDGES}
+            and view.data.edge_rows
+            and (new := [name for name in view.data.edge_rows.kind_names if name not in trained])
+        ):
+            yield f"the model knows no edges of the kind {examples(new, 6)}, so those were left out"
         for had, has, what in (self.weighted, graph.weighted, "weights"), (self.directed, graph.directed, "directions"):
             if had != has:
                 ignored = "" if had else ", so they were ignored"

@@ -18,6 +18,7 @@ from hoplens.engine.neighbours import aggregate_neighbours
 from hoplens.errors import InputError, shown
 from hoplens.graph.edges import Edges
 from hoplens.graph.graph import Graph, build, edges_of, with_entries
+from hoplens.graph.ids import first_repeat
 from hoplens.learn.reach import Neighbourhoods
 from hoplens.runtime.jit import In, Kernel, Out
 from hoplens.runtime.threads import parallel_map
@@ -61,8 +62,11 @@ class Relations:
         kinds = list(rows.kind_names) if rows and rows.kind_names else [EDGES] * (data.graph.num_edges > 0 or not links)
         self.of_edges = [each for kind in kinds for each in (kind, _reversed(kind))[: 1 + data.graph.directed]]
         self.names = [*self.of_edges, *[NEARBY] * (data.nearby is not None), *links]
-        dating = [name for name in (data.reading.get("time"), *rows.dates) if name in rows.columns] if rows else []
-        self.dating = dating[0] if dating and data.times is not None else None
+        self.dating = rows.dating if rows and data.times is not None else None
+        if clash := first_repeat(np.array(self.names, object)):
+            raise InputError(
+                f"two relations would both be called {shown(self.names[clash[0]])}; rename a kind or a link"
+            )
 
     def __getitem__(self, name: str) -> Graph | Link:
         if (name, "") not in self._made:
@@ -158,6 +162,11 @@ class Relations:
             (name, "totals"): each for name, each in zip(missing, parallel_map(totals, missing), strict=True)
         }
         return [self._made[name, "totals"] for name in names]
+
+    def recent(self, name: str, column: str, days: float) -> Matrix:
+        rows, count = self._received(name, both_ways=True)[0], self._data.graph.num_nodes
+        ages = np.broadcast_to(self.latest(column), (count, 1))[rows.targets, 0] - rows.columns[column]
+        return np.bincount(rows.targets, np.nan_to_num(np.exp(-np.maximum(ages, 0) / days)), count)[:, None]
 
     def latest(self, column: str) -> NDArray[np.float64] | float:
         """The moment from which the age of a date on an edge is counted: the node's time, or else the last date."""

@@ -52,7 +52,7 @@ _SCALE = _same("mean", "spread", "log_limit", "lift")
 _BLEND = _same("weights", "power", "factors", "errors")
 _PROFILE = _same("keys", "parts", "columns", "graph")
 _COLUMN = {"type": "kind", "style": "style", "categories": "values"}
-_BLOCK = _same("source", "relation", "aggregate", "hop", "width", "folds", "folds_all", "via", "column")
+_BLOCK = _same("source", "relation", "aggregate", "hop", "width", "folds", "folds_all", "via", "column", "days")
 _ENCODING = _same("plain", "with_gaps", "words", "rarity", "word_basis", "plain_basis")
 _SETTINGS = {
     **_same("layers", "hidden", "aggregate", "dropout", "input_dropout", "bias", "residual", "pair_norm", "drop_edge"),

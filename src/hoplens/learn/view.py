@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +29,7 @@ _FEW_COLUMNS = 24  # so few also get the neighbours' extremes, spread and sum
 _MOST_LABEL_WORK = 2e9  # entries times columns times folds; a larger graph gets fewer folds
 _MOST_CROSSED = 4  # relations, of which each pair gets label columns
 _WIDTHS_OF_MANY = (96, 24)  # of the neighbours' columns at each hop of a link, or of one among many relations
+_RECENT = (0.1, 0.6)  # how fast an edge stops being recent, in standard deviations of the dates
 _MOST_CLASSES = 30  # for the labels of a category
 
 
@@ -136,6 +137,8 @@ class View:
         """A date counts as its age, which means the same in later data."""
         names, stored = self.relations.names, self.encoders.context
         blocks = stored[0] if stored else tuple(edge_blocks(self.data, self.relations) if self._is_training else ())
+        if self._is_training and not stored:
+            blocks += tuple(self._recency_blocks())
         if self._is_training and not stored and len(names) > 1:
             blocks += tuple(Block("structure", "degree", relation=name) for name in names)
         if not blocks:
@@ -143,12 +146,25 @@ class View:
         dates = self.data.edge_rows.dates if self.data.edge_rows else ()
         made = zip(blocks, self._builder.build(blocks), strict=True)
         raw = np.hstack(
-            [self.relations.latest(b.column) - each if b.column and b.column in dates else each for b, each in made],
+            [
+                self.relations.latest(b.column) - each if b.column and b.column in dates and not b.days else each
+                for b, each in made
+            ],
             dtype=np.float64,
         )
         raw[np.isinf(raw)] = np.nan
         self.encoders.context = stored = stored or (blocks, Scaler.of(sample_of(raw, self.seed), bends_counts=True))
         return stored[1].scaled(raw)
+
+    def _recency_blocks(self) -> Iterator[Block]:
+        rows = self.data.edge_rows
+        for column in rows.dates if rows else ():
+            assert rows is not None
+            spread = float(np.nanstd(rows.columns[column])) or 1.0
+            for relation in self.relations.of_edges:
+                yield from (
+                    Block("edges", "recent", relation=relation, column=column, days=each * spread) for each in _RECENT
+                )
 
     @cached_property
     def _context_builder(self) -> Builder:
@@ -158,8 +174,7 @@ class View:
         """Let the categories stand for these labels. A labelled node gets them out of fold."""
         self.encoders.categories = {}
         for name in self.schema.many_valued() if known.width <= _MOST_CLASSES else ():
-            blocks = [Block("labels", each, 1, relation=name, folds_all=False) for each in ("mean", "count")]
-            self._taught[name] = np.hstack(self._builder.build(blocks, known))
+            self._taught[name] = self._out_of_fold(name, known)
             codes, keys = self._category(name)
             counts = np.bincount(codes[known.rows], minlength=len(keys) + 1)[:-1]
             sums = np.column_stack(
@@ -176,13 +191,24 @@ class View:
         codes[nodes] = items
         return codes, hashed(np.array(found, object), 0)
 
-    def _labels_of_category(self, name: str) -> Matrix:
+    def _out_of_fold(self, name: str, known: Labels) -> Matrix:
+        blocks = [Block("labels", each, 1, relation=name, folds_all=False) for each in ("mean", "count")]
+        return np.hstack(self._builder.build(blocks, known))
+
+    def _labels_of_category(self, name: str, known: Labels | None) -> Matrix:
+        """What a model has stored would hand a labelled node its own label, and an earlier node later ones."""
         if name not in self._taught:
-            (known, rows), (codes, keys) = self.encoders.categories[name], self._category(name)
-            places = known.searchsorted(keys)
-            places = np.where(np.append(known, np.uint64(0))[places] == keys, places, len(known))
+            (stored, rows), (codes, keys) = self.encoders.categories[name], self._category(name)
+            places = stored.searchsorted(keys)
+            places = np.where(np.append(stored, np.uint64(0))[places] == keys, places, len(stored))
             unseen = np.append(np.full(rows.shape[1] - 1, np.nan), 0)
-            self._taught[name] = np.vstack([rows, unseen], dtype=np.float32)[np.append(places, len(known))[codes]]
+            found = self._taught[name] = np.vstack([rows, unseen], dtype=np.float32)[
+                np.append(places, len(stored))[codes]
+            ]
+            if known is not None and len(known.rows):
+                times = self.data.times
+                anew = known.rows if times is None else np.flatnonzero(times <= np.fmax.reduce(times[known.rows]))
+                found[anew] = self._out_of_fold(name, known)[anew]
         return self._taught[name]
 
     def matrices(self, blocks: tuple[Block, ...], known: Labels | None) -> list[Matrix]:
@@ -196,7 +222,7 @@ class View:
                 if block.via is not None and self.encoders.context:
                     made[block] = made[block][:, [each.relation == block.via for each in self.encoders.context[0]]]
             elif block.source == "categories":
-                made[block] = self._labels_of_category(block.relation)
+                made[block] = self._labels_of_category(block.relation, known)
         return [made[block] for block in blocks if made[block].shape[1]] or [np.zeros((len(self.own), 1), np.float32)]
 
     def blocks(
