@@ -48,9 +48,14 @@ if __name__ == "__main__":
             measure(pool, "cora", 4, paper, preset="kipf", layers=k)
             for k, paper in ((4, 80.4), (8, 69.5), (16, 64.9), (32, 60.3))
         ]
+        plain = {k: measure(pool, "cora", 5, "", layers=k) for k in (2, 16, 32)}
+        for k in 2, 16, 32:
+            measure(pool, "citeseer", 5, "", layers=k)
         deep = measure(pool, "cora", 5, 85.5, preset="gcnii")
     print()
     target("kipf, the larger gap to the paper, points", max(gaps), most=0.7)
-    target("the plain GCN's fall from 4 to 32 layers, points", depths[0] - depths[-1], least=10)
+    target("kipf's fall from 4 to 32 layers, points", depths[0] - depths[-1], least=10)
+    target("the default GCN with 16 layers", plain[16], least=75)
+    target("the default GCN with 32 layers", plain[32], least=70)
     target("gcnii with 64 layers", deep, least=85)
     finish()

@@ -58,7 +58,10 @@ def train(
     preset: Annotated[str | None, text_option("NAME", "Train a GCN by the recipe of a paper: kipf or gcnii.")] = None,
     hidden: Annotated[int | None, text_option("N", "GCN: the width of the hidden layers. [default: 64]")] = None,
     aggregate: Annotated[str | None, text_option("NAME", "GCN: mean, symmetric or sum. [default: mean]")] = None,
-    dropout: Annotated[float | None, text_option("SHARE", "GCN. [default: 0.5]")] = None,
+    dropout: Annotated[float | None, text_option("SHARE", "GCN. [default: 0.5, and less when deep]")] = None,
+    start: Annotated[
+        str | None, text_option("NAME", "GCN: start as glorot or identity. [default: by the depth]")
+    ] = None,
     learning_rate: Annotated[float | None, text_option("RATE", "GCN. [default: 0.01]")] = None,
     epochs: Annotated[int | None, text_option("N", "GCN: the most epochs. [default: 500]")] = None,
     patience: Annotated[
@@ -82,6 +85,7 @@ def train(
         "hidden": hidden,
         "aggregate": aggregate,
         "dropout": dropout,
+        "start": start,
         "learning_rate": learning_rate,
         "epochs": epochs,
         "patience": patience,

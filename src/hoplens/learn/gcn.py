@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
+from hoplens.analysis.causes import REMEDIES
 from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset
 from hoplens.data.forms import GraphLike
@@ -23,6 +24,10 @@ from hoplens.learn.settings import SettingsKeywords, checked_settings
 from hoplens.learn.training import OnEpoch, checked_device
 from hoplens.learn.trials import Trials
 from hoplens.text import lists_keywords
+
+
+class Diverged(InputError):
+    pass
 
 
 @lists_keywords(SettingsKeywords)
@@ -70,7 +75,6 @@ def fit(
     Returns:
         The model, with its scores and those of the same training with no graph.
     """
-    chosen = checked_settings(preset, settings)
     problem, parts = posed(as_dataset(graph, x, labels, split, task, columns), seed, checked_device(device), score)
     check_interval(interval, problem.train.classes)
     values = problem.view.schema.matrix(problem.view.data)
@@ -82,8 +86,7 @@ def fit(
         raise InputError(
             "a GCN needs at least one column of features; hoplens.fit, or train with no network flag, does not"
         )
-    if chosen.input_dropout is None and not are_mostly_zero(values) and preset is None:
-        chosen = replace(chosen, input_dropout=0.0)  # a few dense columns cannot spare any
+    chosen = checked_settings(preset, settings, are_mostly_zero(values))
 
     def report(epoch: int, loss: float, network: object) -> bool | None:
         if progress:
@@ -93,7 +96,7 @@ def fit(
     trials = Trials(problem, Deadline(), None)
     trials.try_one(Candidate("GCN", GivenGCN("gcn", chosen, on_epoch=report), chosen.layers), Deadline())
     if not trials.done or not trials.done["GCN"].learned["epoch"]:
-        raise InputError("training diverged: the loss is not finite. Try fewer layers, or a lower learning rate")
+        raise Diverged(f"training diverged: the loss is not finite. {REMEDIES['exploding']}")
     trials.done["GCN"].candidate = Candidate("GCN", GivenGCN("gcn", chosen), chosen.layers)  # it keeps no callback
     if chosen.layers:
         alone = GivenGCN("gcn", replace(chosen, layers=0, drop_edge=0.0))

@@ -21,6 +21,8 @@ _SETTINGS = {
     "identity_mapping": 0.0,
     "graph_weight_decay": None,
     "scaling": "columns",
+    "start": "glorot",
+    "middle_learning_rate": None,
 }
 _GCNII = {"aggregate": "symmetric", "initial_residual": 0.1, "identity_mapping": 0.5, "graph_weight_decay": 0.01}
 
@@ -74,7 +76,7 @@ def _gcn(old: Json, arrays: Arrays) -> tuple[Json, Arrays]:
         **prefixed("weights", under("network", arrays)),
     }
     entry = {"name": "GCN", "hops": old["settings"]["layers"], "validation_score": old["validation_score"]}
-    member = {"name": "GCN", "kind": "given gcn", "architecture": "gcn", "settings": old["settings"]}
+    member = {"name": "GCN", "kind": "given gcn", "architecture": "gcn", "settings": _SETTINGS | old["settings"]}
     return {
         "leaderboard": [{**entry, "seconds": 0.0, "weight": 1.0}],
         "members": [{**member, "reads_labels": False}],

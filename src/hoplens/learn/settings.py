@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from hoplens.errors import InputError, examples, shown, whole_number
@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from hoplens.nn.gcn import GCN
 
 Architecture = Literal["gcn", "appnp", "residual"]
-_TRAINING = ("learning_rate", "weight_decay", "graph_weight_decay", "epochs", "patience", "scaling")
+_MIDDLE_RATE = 0.4  # a step changes each of many layers, and their changes add up
+_TRAINING = (
+    "learning_rate",
+    "middle_learning_rate",
+    "weight_decay",
+    "graph_weight_decay",
+    "epochs",
+    "patience",
+    "scaling",
+)
 
 
 class SettingsKeywords(TypedDict, total=False):
@@ -22,8 +31,8 @@ class SettingsKeywords(TypedDict, total=False):
         layers: the depth; by default 2.
         hidden: the width of the hidden layers; 64.
         aggregate: that of each layer; "mean".
-        dropout: of the hidden values; 0.5.
-        input_dropout: of the features; as `dropout` if they are sparse, and else 0.
+        dropout: of the hidden values; 0.5, divided by the depth where the start is the identity.
+        input_dropout: of the features; 0.5 or the given `dropout` if they are sparse, and else 0.
         bias: whether layers have one; True.
         residual: add each hidden layer's input to its output.
         pair_norm: keep the spread between nodes constant.
@@ -31,7 +40,10 @@ class SettingsKeywords(TypedDict, total=False):
         jumping_knowledge: a last linear layer reads all the layers' outputs.
         initial_residual: GCNII's alpha.
         identity_mapping: GCNII's lambda.
+        start: the middle layers' starting weights: "identity" for a plain GCN of 4 layers or more, else "glorot".
         learning_rate: Adam's; 0.01.
+        middle_learning_rate: if given, the middle layers learn at this rate, with `graph_weight_decay` or none. Where
+            they start as the identity, it is 0.4 times the learning rate over the depth.
         weight_decay: 5e-4.
         graph_weight_decay: that of the graph layers which do not read the features, if it differs.
         epochs: the most; 500.
@@ -51,7 +63,9 @@ class SettingsKeywords(TypedDict, total=False):
     jumping_knowledge: Literal["cat", "max"] | None
     initial_residual: float
     identity_mapping: float
+    start: Literal["glorot", "identity"] | None
     learning_rate: float
+    middle_learning_rate: float | None
     weight_decay: float
     graph_weight_decay: float | None
     epochs: int
@@ -75,7 +89,9 @@ class Settings:
     jumping_knowledge: Literal["cat", "max"] | None = None
     initial_residual: float = 0.0
     identity_mapping: float = 0.0
+    start: Literal["glorot", "identity"] | None = None
     learning_rate: float = 0.01
+    middle_learning_rate: float | None = None
     weight_decay: float = 5e-4
     graph_weight_decay: float | None = None
     epochs: int = 500
@@ -90,7 +106,7 @@ class Settings:
         return GCN(features, out_channels=outputs, **options)
 
 
-_PAPERS = {"aggregate": "symmetric", "scaling": "rows"}
+_PAPERS = {"aggregate": "symmetric", "scaling": "rows", "start": "glorot"}
 PRESETS: dict[str, dict[str, Any]] = {
     "kipf": {**_PAPERS, "hidden": 16, "bias": False, "graph_weight_decay": 0.0, "epochs": 200, "patience": 200},
     "gcnii": {
@@ -106,7 +122,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def checked_settings(preset: str | None, given: Mapping[str, Any]) -> Settings:
+def checked_settings(preset: str | None, given: Mapping[str, Any], is_sparse: bool) -> Settings:
+    """The settings, with the defaults that suit the depth and the features."""
     if preset is not None and preset not in PRESETS:
         raise InputError(f"preset must be one of {', '.join(PRESETS)}; received {shown(preset)}")
     if unknown := given.keys() - {field.name for field in fields(Settings)}:
@@ -114,9 +131,24 @@ def checked_settings(preset: str | None, given: Mapping[str, Any]) -> Settings:
     settings = Settings(**{**PRESETS.get(preset or "", {}), **given})
     whole_number(settings.epochs, "epochs", least=1)
     whole_number(settings.patience, "patience", least=1)
-    for name in "learning_rate", "weight_decay", "graph_weight_decay":
+    for name in "learning_rate", "middle_learning_rate", "weight_decay", "graph_weight_decay":
         if not 0 <= (getattr(settings, name) or 0) < float("inf"):
             raise InputError(f"{name} must be 0 or more; received {shown(getattr(settings, name))}")
     if settings.scaling not in ("columns", "rows", "none"):
         raise InputError(f"scaling must be 'columns', 'rows' or 'none'; received {shown(settings.scaling)}")
-    return settings
+    if settings.input_dropout is None and preset is None:  # a few dense columns cannot spare any
+        settings = replace(settings, input_dropout=settings.dropout if is_sparse else 0.0)
+    from hoplens.nn.gcn import start_for
+
+    remedies = settings.residual, settings.pair_norm, settings.jumping_knowledge
+    start = start_for(
+        settings.start, settings.layers, any((*remedies, settings.initial_residual, settings.identity_mapping))
+    )
+    if start == "glorot":
+        return replace(settings, start=start)
+    depth = max(settings.layers, 1)
+    suited: dict[str, Any] = {
+        "dropout": settings.dropout / depth,
+        "middle_learning_rate": _MIDDLE_RATE * settings.learning_rate / depth,
+    }
+    return replace(settings, start=start, **{name: value for name, value in suited.items() if name not in given})

@@ -57,7 +57,7 @@ _ENCODING = _same("plain", "with_gaps", "words", "rarity", "word_basis", "plain_
 _SETTINGS = {
     **_same("layers", "hidden", "aggregate", "dropout", "input_dropout", "bias", "residual", "pair_norm", "drop_edge"),
     **_same("jumping_knowledge", "initial_residual", "identity_mapping", "learning_rate", "weight_decay"),
-    **_same("graph_weight_decay", "epochs", "patience", "scaling"),
+    **_same("graph_weight_decay", "epochs", "patience", "scaling", "start", "middle_learning_rate"),
 }
 _NETWORK = _same("architecture", "settings", "reads_labels", "relations")
 _LEARNERS: dict[str, tuple[type, dict[str, str]]] = {

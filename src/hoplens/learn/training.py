@@ -99,12 +99,17 @@ def _mean_over(relation: Graph | Link, device: torch.device) -> Callable[[Tensor
 
 def make_optimiser(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
     inner: set[nn.Parameter] = set()  # those of the graph layers that do not read the features
+    rate, decay = settings.middle_learning_rate, settings.graph_weight_decay
     if isinstance(network, GCN):
-        inner = set((network.convs[1:] if network.first is None else network.convs).parameters())
-    decay = settings.weight_decay if settings.graph_weight_decay is None else settings.graph_weight_decay
+        convs = network.convs if network.first is not None else network.convs[1 : None if rate is None else -1]
+        inner = set(convs.parameters())
     groups = [
         {"params": [p for p in network.parameters() if p not in inner], "weight_decay": settings.weight_decay},
-        {"params": [p for p in network.parameters() if p in inner], "weight_decay": decay},
+        {
+            "params": [p for p in network.parameters() if p in inner],
+            "weight_decay": settings.weight_decay * (rate is None) if decay is None else decay,
+            "lr": settings.learning_rate if rate is None else rate,
+        },
     ]
     return torch.optim.Adam(groups, settings.learning_rate, fused=True)
 

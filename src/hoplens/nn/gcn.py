@@ -1,4 +1,4 @@
-"""A stack of GCN layers, with the known remedies for over-smoothing."""
+"""A stack of GCN layers, with the known remedies for the ills of depth."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ from hoplens.nn import functional
 from hoplens.nn.conv import GCNConv
 from hoplens.nn.dropout import dropout as drop
 from hoplens.nn.sparse import SparseFeatures, linear
+
+Start = Literal["glorot", "identity"]
+_DEEP = 4  # layers
 
 
 class GCNIIConv(nn.Module):
@@ -52,6 +55,13 @@ def drop_edges(graph: Graph | Tensor, weight: Tensor | None, rate: float, like: 
     return graph[:, kept], None if weight is None else weight[kept]
 
 
+def start_for(start: Start | None, layers: int, has_remedy: bool) -> Start:
+    """The given starting weights, or those that suit the depth."""
+    if start not in (None, "glorot", "identity"):
+        raise InputError(f"start must be 'glorot' or 'identity'; received {shown(start)}")
+    return start or ("identity" if whole_number(layers, "layers") >= _DEEP and not has_remedy else "glorot")
+
+
 class GCN(nn.Module):
     """A graph convolutional network of any depth. It returns a row of scores for each node.
 
@@ -75,6 +85,8 @@ class GCN(nn.Module):
         jumping_knowledge: "cat" or "max": a last linear layer reads all the layers' outputs.
         initial_residual: GCNII's alpha. This or the next makes it a GCNII.
         identity_mapping: GCNII's lambda.
+        start: the starting weights of the layers between the first and the last. Under "glorot" the signal fades.
+            The default is "identity" for a plain GCN of 4 layers or more.
     """
 
     def __init__(
@@ -94,6 +106,7 @@ class GCN(nn.Module):
         jumping_knowledge: Literal["cat", "max"] | None = None,
         initial_residual: float = 0.0,
         identity_mapping: float = 0.0,
+        start: Start | None = None,
     ) -> None:
         super().__init__()
         functional.check_aggregate(aggregate)
@@ -118,6 +131,10 @@ class GCN(nn.Module):
         if jumping_knowledge not in (None, "cat", "max"):
             raise InputError(f"jumping_knowledge must be 'cat' or 'max'; received {shown(jumping_knowledge)}")
 
+        start = start_for(
+            start, layers, any((residual, pair_norm, jumping_knowledge, initial_residual, identity_mapping))
+        )
+
         self.first = self.last = None
         self.convs = nn.ModuleList()
         if initial_residual or identity_mapping or not layers:
@@ -127,6 +144,8 @@ class GCN(nn.Module):
         else:
             sizes = [in_channels, *[hidden] * (layers - 1), hidden if jumping_knowledge else out_channels]
             self.convs.extend(GCNConv(a, b, bias=bias, aggregate=aggregate) for a, b in pairwise(sizes))
+            for conv in self.convs[1:-1] if start == "identity" else ():
+                nn.init.eye_(conv.get_parameter("lin.weight"))
         if self.first is not None or jumping_knowledge:
             self.last = nn.Linear(hidden * (max(layers, 1) if jumping_knowledge == "cat" else 1), out_channels)
 
