@@ -21,7 +21,7 @@ def test_a_gcn():
     model = pyg.GCN(34, 16, 12)
     seen = watch(model, INDEX, torch.eye(34), INDEX)
     assert len(seen.rows) == 13 and seen.rows[-1]["energy"] < seen.rows[0]["energy"] / 20
-    assert seen.rows[0]["rank"] == pytest.approx(34) and "convs.11" in repr(seen) and len(seen.plot().axes) == 4
+    assert seen.rows[0]["rank"] == pytest.approx(34) and "convs.11" in repr(seen) and len(seen.plot().axes) == 5
     assert model.training and not model.convs[0]._forward_hooks and "'symmetric'" in repr(seen)
 
 
@@ -68,4 +68,4 @@ def test_classes_and_a_history(x):
     within = sum(x[y == k].var(0, correction=0).sum() * (y == k).float().mean() for k in (0, 1))
     assert seen.rows[0]["separation"] == pytest.approx(float(1 - within / x.var(0, correction=0).sum()), abs=1e-5)
     assert seen.history[19][-1]["separation"] > 1.5 * seen.history[0][-1]["separation"]
-    assert len(seen.plot().axes) == 5
+    assert len(seen.plot().axes) == 7

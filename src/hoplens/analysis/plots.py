@@ -17,9 +17,13 @@ _TITLES = {
     "variance": "Variance over nodes",
     "remaining": "Share of the distance to the limit that remains",
     "energy": "Energy: how much neighbours differ",
+    "size": "Size of the states",
+    "gradient": "Size of their gradient",
+    "growth": "Last hidden layer's size over the first's, at the start",
     "rank": "Effective rank",
     "separation": "Share of the variance between classes",
 }
+_WIDE_RANGING = ("remaining", "energy", "size", "gradient", "growth")
 
 
 class Plot(Figure):
@@ -46,7 +50,7 @@ def panels(series: Mapping[str, ArrayLike], steps: Sequence[int], unit: str) -> 
         axes.grid(axis="y", alpha=0.25)
         if np.isnan(values).all():
             axes.text(0.5, 0.5, "not available", ha="center", color=GREY, transform=axes.transAxes)
-        elif name in ("remaining", "energy") and values.min() > 0 and values.max() > 20 * values.min():
+        elif name in _WIDE_RANGING and np.nanmin(values) > 0 and np.nanmax(values) > 20 * np.nanmin(values):
             axes.set_yscale("log")
         elif name in _TITLES:
             axes.set_ylim(bottom=0)
@@ -62,7 +66,7 @@ def plot_layers(rows: Sequence[Mapping[str, Any]], history: Mapping[int, Sequenc
     shown = epochs[:: max(-(-len(epochs) // 5), 1)]
     for axes, name in zip(figure.axes, names, strict=True):
         for i, epoch in enumerate(shown):
-            values, alpha = [row[name] for row in history[epoch]], 0.25 + 0.75 * (i + 1) / len(shown)
+            values, alpha = [row.get(name, np.nan) for row in history[epoch]], 0.25 + 0.75 * (i + 1) / len(shown)
             axes.plot(
                 range(first, len(values) + first), values, color=ORANGE, alpha=alpha, label=f"epoch {epoch}", zorder=1
             )
@@ -99,15 +103,23 @@ def plot_diagnosis(series: Mapping[str, Any], choice: Any) -> Plot:
 
 
 def plot_depths(runs: Sequence[Mapping[str, Any]], metric: str, best: int) -> Plot:
-    """The score beside the smoothing, for networks of several depths."""
-    keys = {f"Validation {metric}": "validation_score", "energy": "energy", "rank": "rank"}
+    """Networks of several depths beside a linear model after as many rounds, and how much of their signal arrives."""
     places, depths = range(len(runs)), [run["layers"] for run in runs]
+    keys = {f"Validation {metric}": "validation_score", "growth": "growth"}
     figure = panels({title: [run[key] for run in runs] for title, key in keys.items()}, places, "layers")
     for axes in figure.axes:
-        axes.set_xticks(places, depths)
-    if runs[0]["test_score"] is not None:
-        figure.axes[0].plot(places, [run["test_score"] for run in runs], "--", color=GREY, label="test")
-    mark(figure.axes[0], depths.index(best), runs[depths.index(best)]["validation_score"], f"best: {best}")
+        axes.set_xticks(places, ["\n".join([str(run["layers"]), *run["causes"]]) for run in runs], fontsize=9)
+    scores = figure.axes[0]
+    scores.lines[0].set_label("the network")
+    scores.plot(
+        places,
+        [run["linear_score"] for run in runs],
+        "s--",
+        color=GREY,
+        markersize=3.5,
+        label="linear, after as many rounds",
+    )
+    mark(scores, depths.index(best), runs[depths.index(best)]["validation_score"], f"best: {best}")
     return figure
 
 

@@ -23,13 +23,18 @@ def default_layers(model: nn.Module) -> list[nn.Module]:
     return passing or [m for m in model.modules() if list(m.parameters(recurse=False))]
 
 
-def _copy(value: object) -> Tensor | None:
-    """The node states in an argument or a result, as they are now."""
+def _state_in(value: object) -> Tensor | None:
+    """The node states in an argument or a result."""
     value = value.matrix if isinstance(value, SparseFeatures) else value
     value = value[0] if isinstance(value, (tuple, list)) and value else getattr(value, "x", value)
     if not isinstance(value, Tensor) or not value.is_floating_point() or not value.dim():
         return None
-    return value.detach().clone() if value.layout == torch.strided or value.numel() <= _MOST_DENSIFIED else None
+    return value if value.layout == torch.strided or value.numel() <= _MOST_DENSIFIED else None
+
+
+def _note_size(sizes: dict[int, float], key: int, gradient: Tensor | None) -> None:
+    if gradient is not None:
+        sizes[key] = float(gradient.detach().double().square().mean().sqrt())
 
 
 def _first(args: Arguments, kwargs: Keywords) -> object:
@@ -56,8 +61,14 @@ class States:
         self._input: Tensor | None = None
         self._has_encoder = False  # a module with weights has run before the first layer
         self.passes = 0
+        self.output: Tensor | None = None
+        self.gradients: dict[int, float] = {}  # their sizes, by the id of a state, once a backward pass has reached it
+        self._copies: list[Tensor] = []  # so that no id is used again within a pass
         names = {module: name or type(module).__name__ for name, module in model.named_modules()}
         self._hooks = [model.register_forward_pre_hook(self._begin, with_kwargs=True)]
+        self._hooks.append(
+            model.register_forward_hook(lambda _, args, output: setattr(self, "output", self._copy(output)))
+        )
         for layer in layers:
             enter = partial(self._enter, names.get(layer, "layer"))
             self._hooks += [
@@ -72,20 +83,30 @@ class States:
             self._hooks += [other.register_forward_pre_hook(lambda _, args: self._pass_on(args)) for other in others]
             self._hooks.append(model.register_forward_hook(lambda _, args, output: self._pass_on(output)))
 
+    def _copy(self, value: object) -> Tensor | None:
+        """The states in `value`, safe from later changes in place. Their gradient is noted when it comes."""
+        if (state := _state_in(value)) is None:
+            return None
+        self._copies.append(copy := state.detach().clone())
+        if state.requires_grad and not state.is_leaf:
+            state.register_hook(partial(_note_size, self.gradients, id(copy)))
+        return copy
+
     def _begin(self, model: nn.Module, args: Arguments, kwargs: Keywords) -> None:
-        self._input, self._visits = _copy(_first(args, kwargs)), []
+        self.gradients, self._copies = {}, []
+        self._input, self._visits = self._copy(_first(args, kwargs)), []
         self._has_encoder = False
         self.passes += 1
 
     def _enter(self, name: str, layer: nn.Module, args: Arguments, kwargs: Keywords) -> None:
-        received = _copy(_first(args, kwargs)) if self._follows else None
+        received = self._copy(_first(args, kwargs)) if self._follows else None
         self._visits.append(_Visit(name, received))
 
     def _step(self, layer: nn.Module, inputs: tuple[object, object, Keywords]) -> None:
-        self._visits[-1].steps.append(_copy(inputs[2].get("x")))
+        self._visits[-1].steps.append(self._copy(inputs[2].get("x")))
 
     def _leave(self, layer: nn.Module, args: Arguments, output: object) -> None:
-        self._visits[-1].output = _copy(output)
+        self._visits[-1].output = self._copy(output)
 
     def _pass_on(self, value: object) -> None:
         last = self._visits[-1] if self._visits else None
@@ -93,7 +114,7 @@ class States:
         if (
             last
             and last.output is not None
-            and (state := _copy(value)) is not None
+            and (state := self._copy(value)) is not None
             and state.shape == last.output.shape
         ):
             last.later = state

@@ -1,4 +1,4 @@
-"""The measures of over-smoothing at each layer of any torch model."""
+"""What depth does to the hidden states of any torch model, layer by layer."""
 
 from __future__ import annotations
 
@@ -10,11 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from hoplens.analysis import measures
+from hoplens.analysis.causes import Cause, explained
 from hoplens.analysis.diagnose import MEASURES
 from hoplens.data.align import as_dataset
+from hoplens.data.matrix import Matrix
 from hoplens.engine.aggregates import aggregate_named
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph, require_graph
+from hoplens.nn.reading import Pass, causes_in, size_of
 from hoplens.nn.states import States, default_layers
 from hoplens.text import table
 
@@ -46,6 +49,10 @@ def _is_symmetric(layer: nn.Module) -> bool:
     return any(cls.__name__ in _NORMALISING for cls in type(layer).__mro__) and getattr(layer, "normalize", True)
 
 
+def _matrix(state: Tensor) -> Matrix:
+    return state.to_dense().reshape(len(state), -1).cpu().double().numpy()
+
+
 class Watch:
     """What `watch` returns. Printing it shows the table. As a context manager, it stops watching at the end.
 
@@ -54,14 +61,17 @@ class Watch:
         history: the rows of each `snapshot`, by epoch.
     """
 
-    def __init__(self, model: nn.Module, graph: Graph | Tensor, layers: Any, aggregate: Any, labels: Any) -> None:
+    def __init__(
+        self, model: nn.Module, graph: Graph | Tensor, layers: Any, aggregate: Any, labels: Any, split: Any
+    ) -> None:
         watched = default_layers(model) if layers is None else list(layers)
         passing = default_layers(model)
         is_symmetric = 2 * sum(map(_is_symmetric, passing)) > len(passing)
         self.aggregate = aggregate_named(aggregate or ("symmetric" if is_symmetric else "mean")).name
         self.history: dict[int, list[Row]] = {}
         self._graph, self._labels, self._states = graph, labels, States(model, watched, follows=layers is None)
-        self._measured: tuple[int, list[Row]] | None = None
+        self._split = split
+        self._measured: tuple[tuple[int, int], list[Row], Pass] | None = None
 
     def close(self) -> None:
         """Stop watching. What was recorded stays."""
@@ -75,13 +85,31 @@ class Watch:
 
     @property
     def rows(self) -> list[Row]:
-        """For each hidden state of the latest pass: `layer`, `variance`, `remaining`, `energy` and `rank`.
+        """For each hidden state of the latest pass: `layer`, `size`, `variance`, `remaining`, `energy` and `rank`.
 
-        Layers rescale their values freely, so `remaining` is measured on values scaled to length 1, as a share of the
-        first row's. With labels, `separation` is the share of the variance that lies between the classes.
+        `size` is the root mean square; after a backward pass, `gradient` is that of its gradient. Layers rescale their
+        values freely, so `remaining` is measured on values scaled to length 1, as a share of the first row's. With
+        labels, `separation` is the share of the variance that lies between the classes.
         """
-        states = self._states.named()
-        if self._measured is None or self._measured[0] != self._states.passes or not self._states.passes:
+        return self._latest()[0]
+
+    @property
+    def causes(self) -> list[Cause]:
+        """Those of "smoothing", "fading", "exploding" and "overfitting" for which the latest pass gives evidence."""
+        return list(causes_in(self._latest()[1]))
+
+    def reading(self) -> str:
+        """Return what the table says, in words, with the remedy for each cause."""
+        seen = self._latest()[1]
+        if found := causes_in(seen):
+            return " ".join(explained(*each) for each in found.items())
+        unjudged = "whether the classes merge takes `labels=`" if seen.classes is None else "the classes do not merge"
+        return f"The signal neither fades nor explodes; {unjudged}. Low energy alone does no harm."
+
+    def _latest(self) -> tuple[list[Row], Pass]:
+        states, gradients = self._states.named(), self._states.gradients
+        moment = self._states.passes, len(gradients)
+        if self._measured is None or self._measured[0] != moment or not self._states.passes:
             if isinstance(self._graph, Tensor) and states:
                 self._graph = Graph.from_edge_index(self._graph, len(states[0][1]))
             graph = self._graph
@@ -89,11 +117,33 @@ class Watch:
                 states := [each for each in states if len(each[1]) == graph.num_nodes]
             ):
                 raise InputError("nothing was recorded: run the model on this graph while it is watched")
-            classes = self._classes(graph)
-            rows = [{"layer": name, **self._measures(graph, state, classes)} for name, state in states]
+            data = as_dataset(graph, labels=self._labels, split=self._split, task="classes")
+            classes = data.targets[0].codes if data.targets else None
+            matrices, sizes = (
+                [_matrix(state) for _, state in states],
+                [gradients.get(id(state), np.nan) for _, state in states],
+            )
+            rows = [
+                {
+                    "layer": name,
+                    "size": size_of(h),
+                    **({"gradient": size} if gradients else {}),
+                    **self._measures(graph, h, classes),
+                }
+                for (name, _), h, size in zip(states, matrices, sizes, strict=True)
+            ]
             rows = [{**row, "remaining": measures.share(row["remaining"], rows[0]["remaining"])} for row in rows]
-            self._measured = self._states.passes, rows
-        return self._measured[1]
+            skip, output = states[0][0] == "input", self._states.output
+            ends = (
+                matrices[0] if skip else None,
+                None if output is None or len(output) != graph.num_nodes else _matrix(output),
+            )
+            self._measured = (
+                moment,
+                rows,
+                Pass(graph, self.aggregate, matrices[skip:], sizes[skip:], classes, data.parts, *ends),
+            )
+        return self._measured[1:]
 
     def snapshot(self, epoch: int | None = None) -> None:
         """Add the rows of the latest pass to `history`.
@@ -103,13 +153,7 @@ class Watch:
         """
         self.history[max(self.history, default=-1) + 1 if epoch is None else epoch] = self.rows
 
-    def _classes(self, graph: Graph) -> Any:
-        if self._labels is None:
-            return None
-        return as_dataset(graph, labels=self._labels, task="classes").targets[0].codes
-
-    def _measures(self, graph: Graph, state: Tensor, classes: Any) -> Row:
-        h = state.to_dense().reshape(len(state), -1).cpu().double().numpy()
+    def _measures(self, graph: Graph, h: Matrix, classes: Any) -> Row:
         if not np.isfinite(h).all():
             return dict.fromkeys([*MEASURES, *([] if classes is None else ["separation"])], float("nan"))
         unit = h / (np.linalg.norm(h) or 1)
@@ -131,7 +175,7 @@ class Watch:
         if not self._states.named():
             return "<Watch: waiting for a forward pass>"
         lines = table(list(self.rows[0]), [list(row.values()) for row in self.rows])
-        return "\n".join([*lines, _ENDS.get(self.aggregate, f"measured for {self.aggregate!r}")])
+        return "\n".join([*lines, _ENDS.get(self.aggregate, f"measured for {self.aggregate!r}"), self.reading()])
 
 
 def watch(
@@ -141,8 +185,9 @@ def watch(
     layers: Iterable[nn.Module] | None = None,
     aggregate: Literal["mean", "symmetric"] | None = None,
     labels: Any = None,
+    split: Any = None,
 ) -> Watch:
-    """Measure over-smoothing in the hidden states of any torch model.
+    """Measure the hidden states of any torch model, and tell over-smoothing from a signal that fades or explodes.
 
     A layer's row is of the state that the next layer receives, so activations and residual streams count.
 
@@ -161,14 +206,15 @@ def watch(
         inputs: if given, the model is run on them once, in evaluation mode, and watched no further.
         layers: record the outputs of these modules instead.
         aggregate: which limit and energy to measure; by default "symmetric" for layers like a GCN's, else "mean".
-        labels: each node's class, or None. They add how far the classes stay apart.
+        labels: each node's class, or None. They add how far the classes stay apart, which tells over-smoothing.
+        split: the training and held-out nodes, as for `fit`. With labels, it tells overfitting.
 
     Returns:
-        The watch, with `.rows`, `.plot()`, and `.snapshot()` for a history over epochs.
+        The watch, with `.rows`, `.causes`, `.plot()`, and `.snapshot()` for a history over epochs.
     """
     if not isinstance(graph, Tensor):
         require_graph(graph)
-    seen = Watch(model, graph, layers, aggregate, labels)
+    seen = Watch(model, graph, layers, aggregate, labels, split)
     if inputs:
         modes = [(module, module.training) for module in model.modules()]
         try:
