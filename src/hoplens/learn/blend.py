@@ -79,15 +79,18 @@ def mixed(weights: Weights, outputs: Outputs) -> Matrix:
     return np.sum([weight * outputs[name].astype(np.float64) for name, weight in weights.items()], axis=0)
 
 
-def calibrated_blend(problem: Problem, weights: Weights, outputs: Matrix, truth: Matrix) -> Blend:
+def calibrated_blend(
+    problem: Problem, weights: Weights, outputs: Matrix, truth: Matrix, keeps_order: bool = False
+) -> Blend:
     """From the mixed outputs for held-out nodes.
 
-    Probabilities move towards the classes' shares, or away from them, but little unless many nodes speak for it.
+    Probabilities move towards the classes' shares, or away from them, but little unless many nodes speak for it. With
+    `keeps_order`, those shares count as equal, so that no node changes its class.
     """
     if truth.shape[1] == 1:
         sizes = np.abs(outputs - truth).ravel()
         return Blend(weights, errors=np.quantile(sizes, np.linspace(0, 1, min(len(sizes), _QUANTILES))).tolist())
-    shares = problem.train.joined(problem.validation).prior()
+    shares = np.ones(truth.shape[1]) if keeps_order else problem.train.joined(problem.validation).prior()
 
     def loss(blend: Blend) -> float:
         return float(-np.log((blend.finished(outputs) * truth).sum(axis=1) + 1e-3).sum() + 4 * np.log(blend.power) ** 2)

@@ -101,5 +101,7 @@ def fit(
     if chosen.layers:
         alone = GivenGCN("gcn", replace(chosen, layers=0, drop_edge=0.0))
         trials.try_one(Candidate("no graph: network", alone, 0), Deadline())
-    blend = calibrated_blend(problem, {"GCN": 1.0}, trials.done["GCN"].outputs, problem.validation.matrix())
+    blend = calibrated_blend(
+        problem, {"GCN": 1.0}, trials.done["GCN"].outputs, problem.validation.matrix(), keeps_order=True
+    )
     return model_of(trials, problem, parts, [], [blend], False, interval)
