@@ -45,43 +45,45 @@ def causes_in(seen: Pass) -> dict[Cause, str]:
 
 
 def _of_depth(seen: Pass) -> Iterator[tuple[Cause, str]]:
-    first, last, rounds = seen.states[0], seen.states[-1], len(seen.states) - 1
-    growth = size_of(last) / size_of(first)
+    growth = size_of(seen.states[-1]) / size_of(seen.states[0])
     if not growth < EXPLODED:
         yield "exploding", f"the states grow {growth:.2g} times from the first layer to the last"
         return
-    alone = list(history(seen.graph, first, rounds=rounds, aggregate=seen.aggregate))
-    spread, own_spread = (
-        (measures.variance(each) / (measures.variance(first) or 1)) ** 0.5 for each in (alone[-1], last)
-    )
+    alone = list(history(seen.graph, seen.states[0], rounds=len(seen.states) - 1, aggregate=seen.aggregate))
+    own, plain = _left(seen.states, seen.classes), _left(alone, seen.classes)
     gradients = [size for size in seen.gradients if size == size]
-    if growth < FADED * (kept := size_of(alone[-1]) / size_of(first)):
-        yield "fading", f"the last layer has {growth:.1g} of the first one's size, where rounds alone keep {kept:.1g}"
-    elif own_spread < _VANISHED * spread and spread > _VANISHED:
-        yield (
-            "fading",
-            f"{own_spread:.1g} of the differences between nodes are left, where rounds alone keep {spread:.1g}",
-        )
-    elif len(gradients) > 1 and gradients[0] < _VANISHED * min(spread, 1) * gradients[-1]:
+    if own.size < FADED * plain.size:
+        yield "fading", f"the last layer has {own.size:.1g} of the first one's size; rounds alone keep {plain.size:.1g}"
+    elif own.spread < _VANISHED * plain.spread and plain.spread > _VANISHED:
+        yield "fading", f"{own.spread:.1g} of the nodes' differences are left; rounds alone keep {plain.spread:.1g}"
+    elif own.contrast < _VANISHED * plain.contrast and plain.contrast > _MERGED:
+        yield "fading", f"{own.contrast:.1g} of the classes' contrast is left; rounds alone keep {plain.contrast:.1g}"
+    elif len(gradients) > 1 and gradients[0] < _VANISHED * min(plain.spread, 1) * gradients[-1]:
         yield "fading", f"the first layer gets {gradients[0] / gradients[-1]:.1g} of the last one's gradient"
-    if (classes := seen.classes) is None:
-        return
-    chance = classes.max() / np.count_nonzero(classes >= 0)
-
-    def contrast_left(states: Sequence[Matrix]) -> float:
-        """Of the variance between the classes, for the states' size: the last, over the most."""
-        between = [measures.separation(each, classes) for each in states]
-        contrasts = [
-            share * measures.variance(each) / (size_of(each) ** 2 or 1)
-            for share, each in zip(between, states, strict=True)
-        ]
-        return contrasts[-1] / max(contrasts) if max(between) > _BEYOND_CHANCE * chance else 1.0
-
-    if (own := contrast_left(seen.states)) < _MERGED and (plain := contrast_left(alone)) < _MERGED:
+    if max(own.contrast, plain.contrast) < _MERGED:
         yield (
             "smoothing",
-            f"{own:.1g} of the contrast between the classes is left, and {rounds} rounds alone leave {plain:.1g}",
+            f"{own.contrast:.1g} of the classes' contrast is left, and {plain.contrast:.1g} by rounds alone",
         )
+
+
+class _Left(NamedTuple):
+    """The shares that reach the last of some states."""
+
+    size: float  # of the first state's
+    spread: float  # likewise, of the differences between nodes
+    contrast: float  # the variance between the classes for a state's size, of the most; 1 where there never was any
+
+
+def _left(states: Sequence[Matrix], classes: NDArray[np.intp] | None) -> _Left:
+    sizes, variances = np.array([(size_of(each), measures.variance(each)) for each in states]).T
+    contrast = 1.0
+    if classes is not None:
+        between = np.array([measures.separation(each, classes) for each in states])
+        contrasts = between * variances / np.where(sizes > 0, sizes, 1) ** 2
+        if between.max() > _BEYOND_CHANCE * classes.max() / np.count_nonzero(classes >= 0):
+            contrast = contrasts[-1] / contrasts.max()
+    return _Left(sizes[-1] / sizes[0], (variances[-1] / (variances[0] or 1)) ** 0.5, contrast)
 
 
 def _overfitting(seen: Pass) -> Iterator[tuple[Cause, str]]:

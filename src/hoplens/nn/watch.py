@@ -103,8 +103,8 @@ class Watch:
         seen = self._latest()[1]
         if found := causes_in(seen):
             return " ".join(explained(*each) for each in found.items())
-        unjudged = "whether the classes merge takes `labels=`" if seen.classes is None else "the classes do not merge"
-        return f"The signal neither fades nor explodes; {unjudged}. Low energy alone does no harm."
+        classes = ". Whether the classes merge takes `labels=`" if seen.classes is None else ", or classes that merge"
+        return f"Nothing here shows a signal that fades or explodes{classes}. Low energy alone shows no harm."
 
     def _latest(self) -> tuple[list[Row], Pass]:
         states, gradients = self._states.named(), self._states.gradients
