@@ -20,6 +20,7 @@ from hoplens.learn.settings import Settings
 from hoplens.learn.split import Labels
 from hoplens.learn.view import MOST_HOPS, SOURCES
 
+_LEAST_SHARE = 1 / 8  # with less of their usual work, networks take most of the time and stay half trained
 _FEW_LABELS = 100  # a class, or in all for numbers
 _SOME_LABELS, _MANY_LABELS = 50, 500  # in all
 
@@ -88,7 +89,7 @@ def candidates_for(problem: Problem, share: float = 1.0) -> list[Candidate]:
     extra = replace(trees(MOST_HOPS, train), is_extra=True, learning_rate=0.05)
     of_edges = replace(extra, blocks=(*view.blocks(0, TREE_COMPONENTS), Block("context")))
     kernel = KernelRidge(view.blocks(2, TREE_COMPONENTS))
-    candidates = (
+    candidates: tuple[Candidate, ...] = (
         GUESS,
         Candidate("no graph: linear", linear(0), 0, suits=has_features),
         Candidate("linear on hops", linear(MOST_HOPS), MOST_HOPS),
@@ -108,4 +109,6 @@ def candidates_for(problem: Problem, share: float = 1.0) -> list[Candidate]:
         Candidate("network", network("middle"), 5, suits=has_features and has_many),
         Candidate("GCNII", network("GCNII", whole), 16, suits=has_few),
     )
+    if share < _LEAST_SHARE:
+        candidates = tuple(each for each in candidates if not isinstance(each.learner, Network))
     return [each for each in candidates if each.suits and (view.degrees.any() or not each.hops)]
