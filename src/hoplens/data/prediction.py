@@ -36,7 +36,7 @@ class Prediction(_Fields):
     notes: tuple[str, ...] = ()
     lower: NDArray[np.float64] | None = None
     upper: NDArray[np.float64] | None = None
-    parts: NDArray[np.object_] | None = None
+    parts: NDArray[Any] | None = None
 
     def only(self, rows: NDArray[Any]) -> Prediction:
         """Return the prediction for some of its `rows`."""
