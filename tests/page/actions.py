@@ -1,10 +1,18 @@
 """What a user does on the page."""
 
+import re
+from fractions import Fraction
+
 from playwright.sync_api import expect
 
 
 def settle(page):
     page.locator("body[aria-busy=false]").wait_for()
+
+
+def numbers(page, selector):
+    text = page.text_content(selector).replace("−", "-")
+    return [float(Fraction(found)) for found in re.findall(r"-?\d+(?:[./]\d+)?(?:e-?\d+)?", text)]
 
 
 def step(page):

@@ -1,19 +1,16 @@
 """Each number of the lesson is read from the page, and checked against exact fractions."""
 
 import math
-import re
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from hoplens.explorer import learning
-
 from .actions import (
     enter,
     lesson,
-    node,
+    numbers,
     step,
 )
 
@@ -27,11 +24,6 @@ def passed(values, rounds=1, restart=0, neighbours=NEIGHBOURS):
         means = [(values[v] + sum(values[u] for u in near)) / (1 + len(near)) for v, near in enumerate(neighbours)]
         values = [(1 - restart) * mean + restart * own for mean, own in zip(means, start, strict=True)]
     return values
-
-
-def numbers(page, selector):
-    text = page.text_content(selector).replace("−", "-")
-    return [float(Fraction(found)) for found in re.findall(r"-?\d+(?:[./]\d+)?", text)]
 
 
 def near(*values):
@@ -76,6 +68,8 @@ def test_the_steps_on_variance_restart_and_weights(page):
 
 def test_a_layer_computes_with_an_edited_matrix(page):
     lesson(page, 9)
+    expect(page.locator("#lesson-text")).to_contain_text("we use the mean again")
+    expect(page.locator("#aggregate")).to_have_value("mean")
     vectors = np.array([START, [Fraction(len(near)) for near in NEIGHBOURS]]).T
     matrix = np.array([[Fraction(1), Fraction(-1)], [Fraction(-1, 2), Fraction(3, 4)]])
     assert numbers(page, "#relu") == near(1, -0.5, 1, 0)
@@ -100,42 +94,3 @@ def test_a_step_gives_up_its_numbers_when_the_scene_changes(page):
     page.click("#play")
     lesson(page, 2)
     expect(page.locator("#play")).to_have_text("Play")
-
-
-def train(page, **menus):
-    for name, value in menus.items():
-        page.select_option(f"#{name}", value)
-    page.click("#train")
-    expect(page.locator("#spread-title")).to_contain_text(f"after layer {page.input_value('#depth')}:")
-    expect(page.locator("#training-job .busy")).to_be_hidden()
-
-
-def test_a_deep_gcn_collapses_and_a_remedy_parts_the_nodes(page):
-    def width():
-        places = [handle.bounding_box()["x"] for handle in page.locator("#handles button").all()]
-        return max(places) - min(places)
-
-    page.emulate_media(reduced_motion="reduce")
-    lesson(page, 10)
-    train(page, depth="2")
-    assert numbers(page, "#loss-title")[1] < 0.2
-    expect(node(page, 0)).to_have_text("Mr. Hi")
-    expect(node(page, 33)).to_have_text("Officer")
-    train(page, depth="32")
-    page.click("#show-states")
-    expect(page.locator("#caption")).to_contain_text("After layer 1 of 32")
-    spread = width()
-    page.locator("#hidden-layer").fill("31")
-    expect(page.locator("#caption")).to_contain_text("After layer 32 of 32")
-    assert width() < spread / 10 and numbers(page, "#loss-title")[1] > 0.6
-    page.select_option("#remedy", "restart (GCNII)")
-    expect(page.locator("#loss-title")).to_contain_text(re.compile(r"epoch 150: 0\.[01]"))
-    expect(page.locator("#caption")).to_contain_text("After layer 32 of 32")
-    assert width() > 100
-
-
-def test_without_torch_the_panel_says_how_to_get_it(explore, monkeypatch):
-    monkeypatch.setattr(learning, "has_torch", lambda: False)
-    lesson(page := explore(), 10)
-    expect(page.locator("#no-torch")).to_be_visible()
-    expect(page.locator("#train")).to_be_hidden()

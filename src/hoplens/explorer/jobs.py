@@ -20,7 +20,7 @@ class Cancelled(Exception):
 class Job:
     def __init__(self, work: Callable[[Job], Json]) -> None:
         self.is_cancelled = False
-        self.product: Any = None  # what the page may download
+        self.product: Any = None  # what the page may download, or ask about
         self._share, self._so_far = 0.0, Json()
         self._outcome: Json | None = None
         self._finished = threading.Event()
@@ -72,7 +72,7 @@ class Jobs:
 
     def product(self, key: str) -> Any:
         if key not in self._jobs or self._jobs[key].product is None:
-            raise InputError("there is nothing to download; train again")
+            raise InputError("the explorer no longer has that result; train again")
         return self._jobs[key].product
 
     def cancel(self, key: str, only_running: bool = False) -> None:

@@ -6,6 +6,7 @@ from hoplens.engine.rule import Rule
 from hoplens.explorer.packing import Json
 
 PLAIN: Json = {"source": "six-nodes", **Rule().keywords(), "matrix": None}
+_DEEP: Json = {"training": True, "depth": 32, "view": "hidden"}
 MATRIX = ["1", "-1", "-0.5", "0.75"]
 
 
@@ -80,16 +81,45 @@ STEPS = [
         "One GCN layer, in full",
         "Now each node holds a vector: its value and its degree. A layer aggregates the vectors, multiplies the result "
         "by a matrix W, and sets what is negative to 0 (ReLU).",
+        "From here on we use the mean again, not the last step's weights, as its sums are easier to follow.",
         "Training would learn W. Here you can edit it, and pass more layers.",
         round=1,
         matrix=MATRIX,
         chosen=["3"],
     ),
     _step(
-        "Train one, and see it collapse",
-        "This is a karate club that split in two. Train 2 layers, and the network learns who went where.",
-        "Then try 32 layers, and step through them: the nodes fall onto one point. Switch on a remedy to part them.",
+        "Train one",
+        "This is a karate club that split in two. Train 2 layers, and the network learns who went where: it gets most "
+        "of the test nodes right, whose classes it was never shown.",
+        "Then pass one layer at a time, to see what each makes of the nodes.",
         source="karate",
         training=True,
     ),
+    _step(
+        "Over-smoothing",
+        "In this generated graph, 3 edges in 10 join the two classes. Train 32 layers, and pass them: the hidden "
+        "states keep their size, but the classes merge, and the score is near a guess's 0.5.",
+        "With the edges off, the same layers score over 0.75. So the rounds are to blame.",
+        source="generated-mixed",
+        **_DEEP,
+    ),
+    _step(
+        "A look-alike: fading",
+        "Here few edges join the classes, and every W starts at random. Train: 32 layers guess again, but now the size "
+        "falls over 1,000 times, and they fail with the edges off too.",
+        "The rounds are not to blame: with the identity start, they score over 0.9.",
+        source="generated-apart",
+        remedy="none",
+        **_DEEP,
+    ),
+    _step(
+        "Fit the remedy to the cause",
+        "Back on the graph that mixes its classes, the identity start was no help. A restart is: train, and the "
+        "classes stay apart through all 32 layers, which score over 0.75.",
+        "Try the other remedies, on both graphs.",
+        source="generated-mixed",
+        remedy="restart (GCNII)",
+        **_DEEP,
+    ),
 ]
+SAVED_STEPS = [step for step in STEPS if "depth" not in step["scene"]]  # a saved page cannot train

@@ -59,7 +59,8 @@ def standalone(session: Session) -> str:
     """The page as one file that needs no server."""
     start = session.start()
     specs = [{**start["settings"], "matrix": None}]
-    for step in lesson.STEPS:
+    start["lesson"] = lesson.SAVED_STEPS
+    for step in lesson.SAVED_STEPS:
         if (spec := {name: step["scene"][name] for name in lesson.PLAIN}) not in specs:
             specs.append(spec)
     start["sources"] = {spec["source"]: start["sources"][spec["source"]] for spec in specs}

@@ -7,7 +7,7 @@ import secrets
 from typing import Any
 
 from hoplens.errors import InputError, shown, whole_number
-from hoplens.explorer import kept_work, learning, tables, uploads
+from hoplens.explorer import kept_work, learning, tables, training, uploads
 from hoplens.explorer.jobs import Job, Jobs
 from hoplens.explorer.packing import Json
 from hoplens.explorer.page import page_of
@@ -80,6 +80,10 @@ class Desk:
                 return {"source": source, "sources": session.sources()}
             case "predictions":
                 return tables.prediction_table(self._jobs.product(_job_key(body)))
+            case "layer":
+                if not isinstance(layers := self._jobs.product(_job_key(body)), training.Layers):
+                    raise InputError("that job trained no GCN")
+                return layers.node(body.get("node"), body.get("layer"))
         with session.lock:
             return self._about_scene(question, body)
 
@@ -119,8 +123,8 @@ class Desk:
                 return learning.verdict(scene.version, scene.rule, job)
             case {"kind": "predictions", "scene": spec}:
                 return learning.predictions(self._session.scene(spec), job)
-            case {"kind": "training", "scene": spec, "layers": layers, "remedy": remedy}:
-                return learning.training(self._session.scene(spec), layers, remedy, job)
+            case {"kind": "training", "scene": spec, "layers": layers, "remedy": remedy, "seed": seed}:
+                return training.training(self._session.scene(spec), layers, remedy, seed, job)
         raise InputError(f"there is no such job: {shown(request)}")
 
     def _read(self, files: Json, options: Any, job: Job) -> Json:

@@ -12,7 +12,8 @@ from typing import TypeVar
 from hoplens.engine.aggregates import AGGREGATES
 from hoplens.engine.rule import checked_rule
 from hoplens.errors import InputError, shown
-from hoplens.explorer import kept_work, learning, lesson, uploads
+from hoplens.explorer import kept_work, lesson, training, uploads
+from hoplens.explorer.generated import GENERATED
 from hoplens.explorer.packing import Json
 from hoplens.explorer.scene import MOST_DRAWN_NODES, Scene
 from hoplens.explorer.steps import typed_matrix
@@ -47,7 +48,7 @@ class Session:
     def sources(self) -> dict[str, str]:
         own = {key: subject.title for key, subject in list(self._subjects.items()) if key == OWN or subject.is_own}
         drawn = {key: key.replace("-", " ") for key in kept_work.drawings()}
-        return {**own, **drawn, **{name: name for name in EXAMPLES}}
+        return {**own, **drawn, **{name: name for name in (*EXAMPLES, *GENERATED)}}
 
     def start(self) -> Json:
         """What the page needs before its first question."""
@@ -60,15 +61,17 @@ class Session:
             "aggregates": {name: {kind: getattr(each, kind) for kind in kinds} for name, each in AGGREGATES.items()},
             "sources": self.sources(),
             "options": uploads.OPTIONS,
-            "remedies": list(learning.REMEDIES),
-            "torch": learning.has_torch(),
-            "limits": {"rounds": MOST_ROUNDS, "upload": uploads.MOST_UPLOAD_BYTES, "layers": learning.MOST_LAYERS},
+            "remedies": {name: remedy.line for name, remedy in training.REMEDIES.items()},
+            "torch": training.has_torch(),
+            "limits": {"rounds": MOST_ROUNDS, "upload": uploads.MOST_UPLOAD_BYTES, "layers": training.MOST_LAYERS},
         }
 
     def subject(self, key: object) -> Subject:
         if isinstance(key, str) and key not in self._subjects:
             if key in EXAMPLES:
                 self._subjects[key] = Subject(key, example_dataset(key), is_own=False)
+            elif key in GENERATED:
+                self._subjects[key] = Subject(key, GENERATED[key](), is_own=False)
             elif re.fullmatch(r"drawing-[0-9]{1,9}", key):
                 self._subjects[key] = Subject.blank(key.replace("-", " "))
         if not isinstance(key, str) or key not in self._subjects:

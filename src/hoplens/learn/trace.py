@@ -10,25 +10,42 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from hoplens.analysis.causes import Cause
 from hoplens.data.dataset import Dataset, by_id, in_user_order
+from hoplens.data.matrix import Matrix
+from hoplens.data.splits import Parts
 from hoplens.learn.gcn import fit
 from hoplens.learn.model import Model
 from hoplens.learn.problem import posed
 from hoplens.nn.gcn import GCN
+from hoplens.nn.reading import Pass, causes_in
+from hoplens.nn.states import States
 
 _EPOCHS_PER_GUESS = 5
 
 
 class Trace(NamedTuple):
     losses: list[float]  # on the training nodes, by epoch
-    guesses: dict[int, NDArray[Any]]  # each node's predicted class, at some epochs
-    states: list[NDArray[Any]]  # the output of each graph layer of the finished model
+    guesses: dict[int, NDArray[Any]]  # each node's predicted class, at some epochs and at the one that is kept
+    parts: Parts  # the split that it used
 
 
-def traced_fit(data: Dataset, settings: dict[str, Any], report: Callable[[Trace], None]) -> tuple[Model, Trace]:
+class Inside(NamedTuple):
+    """One pass of a trained GCN."""
+
+    start: Matrix | None  # what the first graph layer receives, unless that is too large to be made dense
+    states: list[Matrix]  # what each graph layer passes on
+    hidden: int  # how many of them are hidden; a last one holds the classes' scores
+    causes: dict[Cause, str]  # those for which the hidden ones give evidence
+
+
+def traced_fit(
+    data: Dataset, seed: int, settings: dict[str, Any], report: Callable[[Trace], None]
+) -> tuple[Model, Trace]:
     """`fit` for numbered classes. `report` is called after each epoch."""
-    ordered, trace = by_id(data), Trace([], {}, [])
-    classes = np.array(posed(ordered, 0)[1].train.classes)
+    problem, split = posed(ordered := by_id(data), seed)
+    trace = Trace([], {}, in_user_order(ordered, split.parts(data.graph.num_nodes)))
+    classes = np.array(problem.train.classes)
     hooks: list[Any] = []
 
     def keep_guess(network: GCN, args: Any, output: Tensor) -> None:
@@ -42,11 +59,22 @@ def traced_fit(data: Dataset, settings: dict[str, Any], report: Callable[[Trace]
         trace.losses.append(loss)
         report(trace)
 
-    model = fit(ordered, on_epoch=after_epoch, **settings)
-    for conv in model.network.convs:
-        hooks.append(conv.register_forward_hook(lambda _, args, output: trace.states.append(output.numpy().copy())))
-    with torch.no_grad():
-        model.network.eval()(*model.inputs(data))
+    model = fit(ordered, seed=seed, on_epoch=after_epoch, **settings)
     for hook in hooks:
         hook.remove()
+    assert model.prediction is not None
+    trace.guesses[model.epochs] = np.array(model.prediction.labels.tolist())
     return model, trace
+
+
+def look_inside(model: Model, data: Dataset) -> Inside:
+    network, (x, graph) = model.network, model.inputs(data)
+    seen, depth = States(network, list(network.convs), follows=True), len(network.convs)
+    with torch.no_grad():
+        network(x, graph)
+    seen.close()
+    found = [state for _, state in seen.named()][-depth - 1 :]
+    states = [state.double().numpy() for state in found[-depth:]]
+    hidden = depth - (network.last is None)
+    passed = Pass(graph, model.settings.aggregate, states[:hidden], [], data.targets[0].codes, None, None, None)
+    return Inside(found[0].to_dense().numpy() if len(found) > depth else None, states, hidden, causes_in(passed))

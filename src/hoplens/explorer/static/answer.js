@@ -58,7 +58,7 @@ $("go-there").onclick = () => goToRound(verdict.rounds);
 $("predict").onclick = () => {
   const data = dataOf(view().state);
   const job = { kind: "predictions", scene: { ...data, ...ruleOf(start.plain) } };
-  predicting.run("Trying models", job, (result) => change({ predicted: { ...result, job, data: JSON.stringify(data) }, training: null, colour: "prediction" }));
+  predicting.run("Trying models", job, (result) => change({ predicted: { ...result, job, data: JSON.stringify(data) }, training: null, trains: false, colour: "prediction" }));
 };
 $("save-predictions").onclick = () => download(post("predictions", { job: view().predicted.job }), fileName("predictions", "csv"));
 

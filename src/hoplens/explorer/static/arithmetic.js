@@ -3,8 +3,9 @@
 import { $, html } from "./dom.js";
 import { beyondRounding, counted, known, short } from "./format.js";
 import { formula, symbols } from "./formula.js";
+import { layerOf } from "./loader.js";
 import { start } from "./state.js";
-import { chip, sumOf } from "./terms.js";
+import { chip, sumOf, vectorText } from "./terms.js";
 
 const joined = (items, between) => items.flatMap((item, i) => (i ? [between, item] : [item])).flat();
 
@@ -33,7 +34,21 @@ function about({ arithmetic, chosen, state, tracks }) {
   return lines;
 }
 
+/** A layer of the trained network: the mean of one of its inputs in full, and the state that all the means give. */
+function showTrainedLayer(view) {
+  const { arithmetic, chosen, picture, training } = view;
+  const [layer, { terms, range, column, width, steps, state, fault }] = [layerOf(view), arithmetic ?? {}];
+  const outcome = layer > training.hidden ? "its scores for the classes" : "its new state";
+  $("chosen-title").textContent = arithmetic ? `Node ${chosen[0]} in layer ${layer}${terms ? `: the mean of input ${column} of ${width}, its largest` : ""}` : `Layer ${layer}. Choose a node to see its own numbers.`;
+  $("formula").replaceChildren(...(terms ? [] : [formula(start.plain, Boolean(picture.weights))]));
+  $("numbers").replaceChildren(...(terms ? sumOf({ arithmetic, range, state: start.plain }) : []));
+  $("numbers").classList.add("long");
+  $("working").replaceChildren(...(state ? [`Its means, ${steps}, give ${outcome}: `, html("b", {}, vectorText(state))] : []));
+  $("about").textContent = arithmetic ? fault ?? "" : `A layer takes this mean of each of its inputs. A node's means and the learned W then give ${outcome}.`;
+}
+
 export function showArithmetic(view) {
+  if (view.look === "hidden") return showTrainedLayer(view);
   const { arithmetic, chosen, picture, state } = view;
   const step = state.matrix ? "layer" : "round";
   const when = state.round ? `in ${step} ${state.round}` : `in the coming ${step}`;

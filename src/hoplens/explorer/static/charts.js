@@ -1,9 +1,9 @@
 // The two charts: how the spread decays, and where each value goes.
 
 import { swatchOf } from "./colours.js";
-import { $ } from "./dom.js";
-import { known, short } from "./format.js";
-import { view } from "./loader.js";
+import { $, html } from "./dom.js";
+import { known, percent, short } from "./format.js";
+import { layerOf, view } from "./loader.js";
 import { axes, extent } from "./plot.js";
 
 const LABEL_HEIGHT = 13;
@@ -53,7 +53,30 @@ function drawTracks({ charts, picture, state, tracks: chosen }) {
   if (!state.matrix && picture.nodes) drawLimits(chart, limits, last);
 }
 
+function drawLayers(shown) {
+  const [{ sizes, spreads, contrasts }, layer] = [shown.training, layerOf(shown)];
+  const frame = { first: 1, last: sizes.length, unit: "layer" };
+  const key = (name, text, shares) => html("span", { class: `key ${name}` }, `${text} `, html("b", {}, percent(shares[layer - 1])));
+  $("tracks-title").replaceChildren("Share of the squared size that lies ", key("remaining", "between nodes", spreads), " ", key("variance", "between classes", contrasts));
+  const powers = sizes.map((size) => (size ? Math.log10(size) : null));
+  const [least, most] = extent([...powers, -3.5, 1.5]); // so that a size that holds looks flat
+  const range = [2 * Math.floor(least / 2), 2 * Math.ceil(most / 2)];
+  axes($("decay"), { ...frame, range, tickText: (power) => short(10 ** power) }).line(powers, layer, "variance");
+  const chart = axes($("tracks"), { ...frame, range: [0, extent([...spreads, 0.01])[1]], tickText: percent });
+  chart.line(spreads, layer, "remaining");
+  chart.line(contrasts, layer, "variance");
+}
+
+const NAMES = {
+  rounds: { decay: "Variance, and the share of the squared distance to the limit that remains, by round", tracks: "Each node's value by round, and its limit" },
+  layers: { decay: "The states' size, by layer", tracks: "The differences between nodes and between classes, by layer" },
+};
+
 export function drawCharts(shown) {
+  const inLayers = shown.look === "hidden";
+  for (const [id, name] of Object.entries(NAMES[inLayers ? "layers" : "rounds"])) $(id).setAttribute("aria-label", name);
+  [$("size-title").hidden, $("decay-title").hidden] = [!inLayers, inLayers];
+  if (inLayers) return drawLayers(shown);
   drawDecay(shown);
   drawTracks(shown);
 }

@@ -5,7 +5,7 @@ import { valuePalette } from "./colours.js";
 import { $, html, offer, showError } from "./dom.js";
 import { setDrawing } from "./editing.js";
 import { short } from "./format.js";
-import { captionOf, colourChoices, colourOf, colouringOf } from "./frame.js";
+import { captionOf, colourChoices, colourOf, colouringOf, crossedOf } from "./frame.js";
 import { change, open, start, state } from "./state.js";
 
 const VIEWS = { graph: "graph", columns: "all columns", hidden: "hidden states" };
@@ -52,6 +52,7 @@ export function showControls(view) {
   for (const name of ["include_self", "keep_known"]) $(name).checked = wanted[name];
   $("as-layer").checked = Boolean(wanted.matrix);
   showLegend(colouringOf(view).legend);
+  if (crossedOf(view).length) $("legend").append(html("span", {}, "✕ wrong in the test"));
   $("legend").hidden = !picture.nodes;
   $("caption").textContent = captionOf(view);
 }

@@ -3,8 +3,7 @@
 import { post } from "./api.js";
 import { $, html, showError } from "./dom.js";
 import { ruleText } from "./format.js";
-import { layerOf } from "./frame.js";
-import { sceneOf, view } from "./loader.js";
+import { layerOf, sceneOf, view } from "./loader.js";
 import { PICTURES, asPng, asSvg } from "./pictures.js";
 import { placed } from "./work.js";
 
@@ -25,11 +24,13 @@ export async function download(making, name) {
 
 const moment = (state) => `${ruleText(state)} ${state.matrix ? "layer" : "round"} ${state.round}`;
 
+const OF_LAYERS = { variance: "size", nodes: "differences" };
+
 function savePicture(kind, format) {
   const { picture, state, look } = view();
   const showsAll = kind === "scores" || (kind === "figure" && look === "columns");
-  const what = kind === "figure" && look === "hidden" ? `hidden states layer ${layerOf(view()) + 1}` : `${showsAll ? "all columns" : picture.column} ${moment(state)}`;
-  download((format === "png" ? asPng : asSvg)(PICTURES[kind](view())), fileName(`${what} ${kind}`, format));
+  const what = kind !== "scores" && look === "hidden" ? `hidden states layer ${layerOf(view())}` : `${showsAll ? "all columns" : picture.column} ${moment(state)}`;
+  download((format === "png" ? asPng : asSvg)(PICTURES[kind](view())), fileName(`${what} ${(look === "hidden" && OF_LAYERS[kind]) || kind}`, format));
 }
 
 function saveFile(kind) {

@@ -3,8 +3,8 @@
 import { unpack } from "./api.js";
 import { Camera } from "./camera.js";
 import { $, calm, html } from "./dom.js";
-import { BOX, colourOf, colouringOf, pointsOf } from "./frame.js";
-import { paintEdges, paintLine, paintMessages, paintNodes, paintOwnEdges, paintReach, paintRing } from "./paint.js";
+import { BOX, colourOf, colouringOf, crossedOf, pointsOf } from "./frame.js";
+import { paintCrosses, paintEdges, paintLine, paintMessages, paintNodes, paintOwnEdges, paintReach, paintRing } from "./paint.js";
 
 const MOST_HANDLES = 200; // nodes that the keyboard can reach one by one; the search reaches any
 const MOST_ANIMATED = 1500; // edges; a larger graph is also moved as a bitmap while it is panned
@@ -53,10 +53,10 @@ export function showFigure(next) {
   if (hasMoved || picture !== previous.picture || view === previous) drawing = null;
   if (!previous || spaceOf(view) !== spaceOf(previous)) fit();
   if (hasMoved || state.round !== previous.state.round || picture !== previous.picture) motion = motionFrom(previous, oldPoints);
-  const { spoken } = colouringOf(view);
+  const [{ spoken }, crossed] = [colouringOf(view), new Set(crossedOf(view))];
   [...$("handles").children].forEach((handle, i) => {
     handle.textContent = spoken(i);
-    handle.setAttribute("aria-label", `Node ${picture.ids[i]}: ${spoken(i)}`);
+    handle.setAttribute("aria-label", `Node ${picture.ids[i]}: ${spoken(i)}${crossed.has(i) ? "; a test node, predicted wrongly" : ""}`);
     handle.setAttribute("aria-pressed", view.chosen.includes(picture.ids[i]));
   });
   paint();
@@ -110,7 +110,7 @@ function prepare(where) {
 /** The nodes, with the chosen one's edges and reach. In a crowd, all that does not reach it is veiled. */
 function paintSubject(target, shown, values, paintBetween = () => {}) {
   const colouring = colouringOf(view, values);
-  const reach = view.look !== "hidden" && view.arithmetic?.reach;
+  const reach = view.arithmetic?.reach;
   const reached = reach && { places: unpack(reach[1], Int32Array), weights: unpack(reach[2], Float32Array) };
   const veils = reached && isLarge();
   if (veils) {
@@ -123,6 +123,7 @@ function paintSubject(target, shown, values, paintBetween = () => {}) {
   if (reached) paintOwnEdges(target, { ...shown, edges }, places.get(view.chosen[0]));
   paintBetween();
   paintNodes(target, shown, colouring, veils ? reached.places : null);
+  paintCrosses(target, shown, crossedOf(view));
   view.chosen.forEach((id, i) => places.has(id) && paintRing(target, shown, places.get(id), i ? shown.theme.second : shown.theme.first));
 }
 

@@ -3,6 +3,7 @@
 import { unpack } from "./api.js";
 import { CLASS_PALETTE, classShade, shade, valuePalette } from "./colours.js";
 import { counted, known, ruleText, short, tiny } from "./format.js";
+import { layerOf } from "./loader.js";
 import { placed } from "./work.js";
 
 const WIDER = 1.5; // a projection is stretched, as the figure is wider than it is high
@@ -11,7 +12,7 @@ export const BOX = [-WIDER, -1, WIDER, 1];
 export function pointsOf(view) {
   const { picture, look, state } = view;
   if (look !== "graph") {
-    const flat = look === "columns" ? view.projection.points : view.training.states[layerOf(view)];
+    const flat = look === "columns" ? view.projection.points : view.training.states[layerOf(view) - 1];
     return unpack(flat, Float32Array).map((value, i) => (i % 2 ? value : WIDER * value));
   }
   const [points, moved] = [unpack(picture.points, Float32Array), placed(state)];
@@ -19,12 +20,25 @@ export function pointsOf(view) {
   return points;
 }
 
-export const layerOf = ({ training, state }) => Math.min(state.layer, training.states.length - 1);
-export const guessOf = ({ training, state }) => training.frames[Math.min(state.epoch, training.frames.length - 1)];
+/** The predictions on screen, with their epoch: by default the one whose weights were kept, and during training the latest. */
+export function guessOf({ training: { frames, kept }, state, look }) {
+  const wanted = look === "hidden" ? kept : state.epoch ?? kept;
+  return frames.find(([epoch]) => epoch === wanted) ?? frames.at(-1);
+}
 
-export function colourChoices({ picture, training, predicted }) {
+/** The places of the test nodes to which these predictions give the wrong class. */
+export function wrongOf({ tested, truth }, [, guess]) {
+  const [actual, guessed] = [truth, guess].map((codes) => unpack(codes, Uint8Array));
+  return unpack(tested, Int32Array).filter((i) => actual[i] !== guessed[i]);
+}
+
+/** Whether the figure is of a trained network. The main button then passes its layers, and not rounds. */
+export const showsNetwork = (view) => Boolean(view.training?.states) && (view.look === "hidden" || colourOf(view) === "prediction");
+export const crossedOf = (view) => (showsNetwork(view) ? wrongOf(view.training, guessOf(view)) : []);
+
+export function colourChoices({ picture, training, predicted, look }) {
   const hasGuess = training?.frames?.length || predicted?.codes;
-  return ["value", ...(picture.codes || training?.truth ? ["class"] : []), ...(hasGuess ? ["prediction"] : [])];
+  return [...(look === "hidden" ? [] : ["value"]), ...(picture.codes || training?.truth ? ["class"] : []), ...(hasGuess ? ["prediction"] : [])];
 }
 
 /** The classes, unless that would hide what the rounds do. */
@@ -64,7 +78,7 @@ export function colouringOf(view, values = view.values) {
 
 export function captionOf(view) {
   const { picture, look, training } = view;
-  if (look === "hidden") return `After layer ${layerOf(view) + 1} of ${training.states.length}, in two dimensions`;
+  if (look === "hidden") return `Layer ${layerOf(view)} of ${training.states.length}${layerOf(view) > training.hidden ? " (the scores)" : ""} in epoch ${training.kept}, rescaled from size ${short(training.sizes[layerOf(view) - 1])}`;
   if (!picture.whole) return `Too large to draw: this is a neighbourhood of ${counted(picture.ids.length, "node")}. The charts are of all ${picture.nodes.toLocaleString("en")}.`;
   if (look === "columns") return `All ${counted(picture.features || picture.columns.length, "column")} in two dimensions, on fixed axes`;
   return picture.nodes ? picture.summary : "Click to add a node, and drag between two to join them";
@@ -73,6 +87,6 @@ export function captionOf(view) {
 /** All that a picture needs to stand alone. */
 export function titleOf(view) {
   const { picture, look, state, training } = view;
-  if (look === "hidden") return `${picture.title}: a GCN of ${counted(training.states.length, "layer")}, remedy: ${training.remedy}`;
+  if (look === "hidden") return `${picture.title}: a GCN of ${counted(training.states.length, "layer")}, remedy: ${state.remedy}`;
   return `${picture.title}: ${look === "columns" ? "all columns" : columnName(picture)}; ${ruleText(state)}; ${state.matrix ? "layer" : "round"} ${state.round}`;
 }

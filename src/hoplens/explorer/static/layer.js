@@ -13,9 +13,9 @@ const cells = [...$("matrix").children].map((input, i) => {
 
 const factor = (value) => (value < 0 ? `(${short(value)})` : short(value));
 
-export function showLayer({ arithmetic, state: { matrix } }) {
-  $("layer").hidden = !matrix;
-  if (!matrix) return;
+export function showLayer({ arithmetic, look, state: { matrix } }) {
+  $("layer").hidden = !matrix || look === "hidden";
+  if ($("layer").hidden) return;
   cells.forEach((show, i) => show(matrix[i]));
   const { result, product, output, matrix: weights } = arithmetic ?? {};
   const column = (j) => result.map((value, i) => `${factor(value)} × ${factor(weights[i][j])}`).join(" + ");

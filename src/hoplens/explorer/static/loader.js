@@ -10,7 +10,15 @@ export const dataOf = (s) => ({ source: s.source, edits: inForce(s).filter(([kin
 export const ruleOf = ({ aggregate, restart, include_self, keep_known }) => ({ aggregate, restart, include_self, keep_known });
 export const sceneOf = (s) => ({ ...dataOf(s), ...ruleOf(s), column: s.column, matrix: s.matrix });
 
-/** A result of training, if it was made on the data of this state. */
+/** The job that trains the network of a state. With no classes, it predicts the column on screen. */
+export function trainingOf(s, { classes, column }) {
+  const scene = { ...dataOf(s), ...ruleOf(start.plain), column: classes.length ? "" : column };
+  return { kind: "training", scene, layers: s.depth, remedy: s.remedy, seed: s.seed };
+}
+
+export const layerOf = ({ training, state: { layer } }) => Math.max(Math.min(layer, training.states.length), 1);
+
+/** Predictions, if they were made on the data of this state. */
 const fitting = (result, s) => (result?.data === JSON.stringify(dataOf(s)) ? result : null);
 
 function chosenView(s, picture, training) {
@@ -24,13 +32,15 @@ async function load(s) {
   const picture = await ask("picture", about);
   const chosen = s.chosen.filter((id) => picture.ids.includes(id) || !picture.whole);
   const horizon = isSaved ? start.limits.rounds : Math.max(s.horizon, s.round);
-  const [training, predicted] = [fitting(s.training, s), fitting(s.predicted, s)];
+  const job = trainingOf(s, picture);
+  const [training, predicted] = [JSON.stringify(s.training?.job) === JSON.stringify(job) ? s.training : null, fitting(s.predicted, s)];
   const { views, look } = chosenView(s, picture, training);
+  const inLayer = (node) => ask("layer", { job, node, layer: layerOf({ training, state: s }) }).catch(({ message }) => ({ fault: message }));
   const [charts, round, projection, arithmetic, ...tracks] = await Promise.all([
     ask("charts", { scene: about.scene, round: horizon }),
     ask("round", { ...about, round: s.round }),
     look === "columns" ? ask("projection", { ...about, round: s.round }) : null,
-    chosen.length ? ask("node", { ...about, round: s.round, node: chosen[0] }) : null,
+    !chosen.length ? null : look === "hidden" ? inLayer(chosen[0]) : ask("node", { ...about, round: s.round, node: chosen[0] }),
     ...chosen.map((node) => ask("track", { scene: about.scene, round: horizon, node })),
   ]);
   const values = unpack(round.values, Float64Array);

@@ -151,6 +151,17 @@ function paintLabels(context, { at, ids, radius, theme, isGraph }, i, { text, pa
   context.restore();
 }
 
+/** A cross at the shoulder of each of these nodes. */
+export function paintCrosses(context, { at, radius, theme }, places) {
+  const arm = Math.min(Math.max(radius * 0.32, 2), 6);
+  for (const place of places) {
+    const [x, y] = [at[2 * place] + radius * 0.75, at[2 * place + 1] - radius * 0.75];
+    for (const [colour, width] of [[theme.card, arm * 0.6 + 2], [theme.ink, arm * 0.6]]) {
+      for (const way of [arm, -arm]) paintLine(context, [x - arm, y - way], [x + arm, y + way], colour, width);
+    }
+  }
+}
+
 export function paintRing(context, { at, radius }, place, colour) {
   context.strokeStyle = colour;
   context.lineWidth = 3;

@@ -20,6 +20,7 @@ export function showPanels(view) {
     tab.setAttribute("aria-pressed", tab.value === panel);
     $(tab.value).hidden = tab.value !== panel && !(trains && tab.value === "training");
   }
+  document.body.classList.toggle("in-layers", view.look === "hidden");
   $("training-title").hidden = trains;
   $("lesson-steps").hidden = panel !== "lesson" || trains;
 }

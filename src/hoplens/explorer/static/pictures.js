@@ -56,15 +56,19 @@ function chartPicture(view, chart, heading, entries) {
     for (const name of ["class", "style"]) copy.removeAttribute(name);
     content.append(copy);
   }
-  return framed(content, [chart.clientWidth, chart.clientHeight], [titleOf({ ...view, look: "graph" }), heading], entries);
+  return framed(content, [chart.clientWidth, chart.clientHeight], [titleOf(view.look === "hidden" && chart !== $("scores") ? view : { ...view, look: "graph" }), heading], entries);
 }
 
-const keyOf = (element) => [element.textContent, [getComputedStyle(element).color]];
+const keysIn = (title) => [...title.querySelectorAll(".key:not([hidden])")].map((key) => [key.textContent, [getComputedStyle(key).color]]);
 
 export const PICTURES = {
   figure: figurePicture,
-  variance: (view) => chartPicture(view, $("decay"), "How the differences decay", [...document.querySelectorAll(".key:not([hidden])")].map(keyOf)),
+  variance: (view) => {
+    if (view.look === "hidden") return chartPicture(view, $("decay"), $("size-title").textContent, []);
+    return chartPicture(view, $("decay"), "How the differences decay", keysIn($("decay-title")));
+  },
   nodes: (view) => {
+    if (view.look === "hidden") return chartPicture(view, $("tracks"), "Shares of the squared size", keysIn($("tracks-title")));
     const chosen = view.chosen.map((id, i) => [`node ${id}`, [theme()[i ? "second" : "first"]]]);
     return chartPicture(view, $("tracks"), $("tracks-title").textContent, [["a line for each node; dashed: limits"], ...chosen]);
   },

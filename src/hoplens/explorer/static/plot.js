@@ -6,12 +6,12 @@ import { known, short } from "./format.js";
 export const extent = (values) => values.filter(known).reduce(([a, b], v) => [Math.min(a ?? v, v), Math.max(b ?? v, v)], [null, null]);
 
 /** Clear a chart, draw its axes, and return the means to draw in it. A `logarithmic` one is linear only near 0. */
-export function axes(chart, { first = 0, last, range: [low, high], unit = "round", right = 12, logarithmic = false, tickClass = "" }) {
+export function axes(chart, { first = 0, last, range: [low, high], unit = "round", right = 12, logarithmic = false, tickClass = "", tickText }) {
   const { width, height } = chart.getBoundingClientRect();
   if (!(high > low)) [low, high] = [(low ?? 0) - 1, (low ?? 0) + 1];
   const [bend, unbend] = logarithmic ? [Math.asinh, Math.sinh] : [Number, Number];
   const middle = unbend((bend(low) + bend(high)) / 2);
-  const ticks = [low, middle, high].map((value) => [value, short(value, Math.abs(value) > 50 ? 0 : high - low > 0.2 ? 2 : 3)]);
+  const ticks = [low, middle, high].map((value) => [value, tickText?.(value) ?? short(value, Math.abs(value) > 50 ? 0 : high - low > 0.2 ? 2 : 3)]);
   const left = 10 + 6.6 * Math.max(...ticks.map(([, text]) => text.length));
   const x = (k) => left + ((width - left - right) * (k - first)) / Math.max(last - first, 1);
   const y = (value) => 10 + (height - 44) * (1 - (bend(value) - bend(low)) / (bend(high) - bend(low)));

@@ -7,12 +7,14 @@ export const start = await ask("start");
 
 // An empty column, view, colour or panel leaves the choice to what suits the graph.
 const LOOK = { column: "", roles: {}, pristine: false, round: 0, horizon: 16, chosen: [], focus: null, view: "", colour: "", panel: "" };
-const NOT_IN_ADDRESS = { edits: null, undone: [], training: null, epoch: 0, layer: 0, predicted: null };
+// While `trains` holds, the page gets the network of these settings from Python, which remembers the latest.
+const NETWORK = { depth: 2, remedy: Object.keys(start.remedies)[0], seed: 0, trains: false, layer: 1 };
+const NOT_IN_ADDRESS = { edits: null, undone: [], training: null, epoch: null, predicted: null };
 
 /** The state in which a graph is first shown: under its own rule, and with nothing of another graph's. */
 export function opening(source) {
   const rule = source === start.settings.source ? start.settings : {};
-  return { ...start.plain, ...rule, ...LOOK, ...NOT_IN_ADDRESS, source };
+  return { ...start.plain, ...rule, ...LOOK, ...NETWORK, ...NOT_IN_ADDRESS, source };
 }
 
 export const FIRST = { ...opening(start.settings.source), lesson: 0 };
@@ -52,6 +54,12 @@ export function goToRound(round, horizon = round ? wanted.horizon : LOOK.horizon
   if (round > start.limits.rounds) return showError(`This page goes up to round ${start.limits.rounds}.`);
   while (horizon < round) horizon *= 2;
   change({ round, horizon, view: wanted.view === "hidden" ? "" : wanted.view });
+}
+
+/** Layer 0 is the graph itself, with the network's predictions. */
+export function goToLayer(layer) {
+  if (!layer) return change({ view: "graph", colour: "prediction" });
+  change({ layer, view: "hidden", colour: wanted.view === "hidden" ? wanted.colour : "class", epoch: null });
 }
 
 let writing;

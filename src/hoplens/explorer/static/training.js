@@ -1,56 +1,81 @@
-// Training a GCN on the graph on screen: its loss and predictions by epoch, and its hidden states by layer.
+// Training a GCN on the graph on screen: its settings, its loss and predictions by epoch, its score, and why it fails.
 
-import { isSaved } from "./api.js";
-import { $, offer } from "./dom.js";
-import { fixed, percent } from "./format.js";
-import { guessOf, layerOf } from "./frame.js";
+import { isSaved, unpack } from "./api.js";
+import { $, html, offer } from "./dom.js";
+import { counted, fixed } from "./format.js";
+import { guessOf, wrongOf } from "./frame.js";
 import { Job } from "./job.js";
-import { dataOf, ruleOf, view } from "./loader.js";
+import { dataOf, trainingOf, view } from "./loader.js";
 import { axes, extent } from "./plot.js";
-import { amend, change, start, state } from "./state.js";
+import { amend, change, onWish, start, state } from "./state.js";
 
-const job = new Job($("training-job"));
-const LAST = 1000; // an epoch or layer beyond all
+const job = new Job($("training-job"), () => change({ trains: false, training: null }));
+const MENUS = { depth: [1, 2, 4, 8, 16, start.limits.layers], remedy: Object.keys(start.remedies), seed: [...Array(10).keys()] };
 
-offer($("depth"), [1, 2, 4, 8, 16, start.limits.layers].map((layers) => [layers]), 2);
-offer($("remedy"), start.remedies.map((name) => [name]), start.remedies[0]);
 $("trainer").hidden = isSaved || !start.torch;
 $("no-torch").hidden = isSaved || start.torch;
 $("no-server").hidden = !isSaved;
 
-function train() {
-  const { state: shown, picture } = view();
-  const [data, remedy] = [dataOf(shown), $("remedy").value];
-  const scene = { ...data, ...ruleOf(start.plain), column: picture.column };
-  const keep = (result) => ({ training: { ...result, remedy, data: JSON.stringify(data) }, epoch: LAST, layer: LAST });
-  const done = (result) => amend({ ...keep(result), colour: state().view === "hidden" ? "class" : "prediction" });
-  const soFar = (result) => result.losses && amend({ ...keep(result), colour: "prediction" });
-  job.run("Training", { kind: "training", scene, layers: Number($("depth").value), remedy }, done, soFar);
+for (const [name, choices] of Object.entries(MENUS)) $(name).onchange = () => change({ [name]: choices[$(name).selectedIndex] });
+$("train").onclick = () => {
+  job.cancel();
+  change({ trains: true });
+};
+$("epoch").oninput = () => change({ epoch: view().training.frames[$("epoch").value][0], view: "graph", colour: "prediction" });
+
+// Other settings train again at once. Other data waits for the button.
+let lastData;
+onWish((changes) => {
+  const before = lastData;
+  lastData = state().edits && JSON.stringify(dataOf(state()));
+  if (before && before !== lastData && state().trains && !("trains" in changes)) amend({ trains: false });
+});
+
+function follow({ state: shown, picture }) {
+  const request = shown.trains && state().trains && !isSaved ? trainingOf(shown, picture) : null;
+  if (JSON.stringify(request) === JSON.stringify(job.request)) return;
+  if (!request) return job.cancel();
+  const keep = (result, colour) => state().trains && amend({ training: { ...result, job: request }, epoch: null, colour });
+  const done = (result) => keep(result, state().view === "hidden" ? "class" : "prediction");
+  job.run("Training", request, done, (result) => result.losses && keep(result, "prediction"));
 }
 
-$("train").onclick = train;
-for (const id of ["depth", "remedy"]) $(id).onchange = () => view().training && train();
-$("epoch").oninput = () => change({ epoch: Number($("epoch").value), view: "graph", colour: "prediction" });
-$("hidden-layer").oninput = () => change({ layer: Number($("hidden-layer").value), view: "hidden", colour: "class" });
-$("show-states").onclick = () => change({ layer: 0, view: "hidden", colour: "class" });
+function scoreOf(training) {
+  const { metric, test, no_graph, no_edges, frames, kept } = training;
+  const [tested, truth] = [unpack(training.tested, Int32Array), unpack(training.truth, Uint8Array)];
+  if (!tested.length) return ["There are no test nodes, so there is no score."];
+  const wrong = `${wrongOf(training, frames.find(([epoch]) => epoch === kept)).length} of ${counted(tested.length, "test node")} wrong`;
+  if (tested.every((i) => truth[i] === truth[tested[0]])) return [`No score: the test has only one class (${wrong}).`];
+  if (test === null) return [`No score (${wrong}).`];
+  const control = no_edges === null ? [] : [" With the edges off: ", html("b", {}, fixed(no_edges)), "."];
+  const baseline = no_graph === null || control.length ? [] : [` Two layers with no graph: ${fixed(no_graph)}.`];
+  return [`Test ${metric} `, html("b", {}, fixed(test)), ` (${wrong}).`, ...control, ...baseline];
+}
+
+let told;
+
+function showResult(training) {
+  if (told === training) return; // a screen reader would say it again
+  told = training;
+  const cause = ([name, evidence]) => html("p", {}, html("b", {}, `${name[0].toUpperCase()}${name.slice(1)}:`), ` ${evidence}.`);
+  $("gcn-score").replaceChildren(...scoreOf(training));
+  $("causes").replaceChildren(...Object.entries(training.causes).map(cause));
+}
 
 export function showTraining(shown) {
-  const { training, state: { epoch } } = shown;
-  if (job.request && JSON.stringify(dataOf(shown.state)) !== JSON.stringify(dataOf(job.request.scene))) job.cancel();
+  const { training } = shown;
+  follow(shown);
+  for (const [name, choices] of Object.entries(MENUS)) offer($(name), choices.map((choice) => [choice]), state()[name]);
+  $("remedy-line").textContent = start.remedies[state().remedy];
   $("trained").hidden = !training;
   if (!training || $("training").hidden) return;
-  const { losses, frames, states, spreads, epochs } = training;
-  const now = states && frames.length ? guessOf(shown)[0] : losses.length;
-  $("task").textContent = `It predicts ${training.task}.`;
-  $("loss-title").textContent = `Training loss in epoch ${now}: ${fixed(losses[now - 1])}`;
+  const { losses, frames, states, epochs, kept } = training;
+  const now = states ? guessOf(shown)[0] : losses.length;
+  $("task").textContent = `It predicts ${training.task}. Each layer takes the mean.`;
+  $("loss-title").textContent = `Training loss in epoch ${now}${now === kept ? ", the best on validation" : ""}: ${fixed(losses[now - 1])}`;
   axes($("loss"), { first: 1, last: epochs, unit: "epoch", range: [0, extent(losses)[1]] }).line(losses, now, "variance");
-  $("finished").hidden = $("epoch").hidden = !states;
+  $("finished").hidden = $("epoch-field").hidden = !states;
   if (!states) return;
-  const layer = layerOf(shown);
-  const baseline = training.no_graph === null ? "" : `; with no graph ${fixed(training.no_graph)}`;
-  Object.assign($("epoch"), { max: frames.length - 1, value: epoch });
-  Object.assign($("hidden-layer"), { max: states.length - 1, value: layer });
-  $("gcn-score").textContent = training.test === null ? "" : `Test ${training.metric} ${fixed(training.test)}${baseline}.`;
-  $("spread-title").textContent = `Differences between nodes after layer ${layer + 1}: ${percent(spreads[layer])} of the states' squared size`;
-  axes($("spread"), { first: 1, last: states.length, unit: "layer", range: [0, 1] }).line(spreads, layer + 1, "remaining");
+  Object.assign($("epoch"), { max: frames.length - 1, value: frames.indexOf(guessOf(shown)) });
+  showResult(training);
 }
