@@ -28,6 +28,13 @@ def test_a_residual_layers_state_is_what_the_next_one_receives():
             assert np.allclose(inside.states[layer], h)
 
 
+def test_a_gcnii_starts_from_its_encoded_input():
+    data = GENERATED["generated-mixed"]()
+    model, _ = traced(data, epochs=3, **REMEDIES["restart (GCNII)"].settings)
+    inside, (x, _) = look_inside(model, data), model.inputs(data)
+    assert np.allclose(inside.start, model.network.first(x).relu().detach(), atol=1e-6) and inside.hidden == 2
+
+
 def test_guesses_and_test_nodes_follow_the_rows_whatever_the_ids():
     given = GENERATED["generated-apart"]()
     ids, labels = np.random.default_rng(0).permutation(120), (given.labels == "B").astype(int)

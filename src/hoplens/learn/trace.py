@@ -70,11 +70,15 @@ def traced_fit(
 def look_inside(model: Model, data: Dataset) -> Inside:
     network, (x, graph) = model.network, model.inputs(data)
     seen, depth = States(network, list(network.convs), follows=True), len(network.convs)
+    received: list[Any] = []
+    hook = network.convs[0].register_forward_pre_hook(lambda _, args: received.append(args[0]))
     with torch.no_grad():
         network(x, graph)
+    hook.remove()
     seen.close()
-    found = [state for _, state in seen.named()][-depth - 1 :]
-    states = [state.double().numpy() for state in found[-depth:]]
+    named = seen.named()
+    start = dict(named).get("input") if network.first is None else received[0]  # a GCNII encodes its input first
+    states = [state.double().numpy() for _, state in named[-depth:]]
     hidden = depth - (network.last is None)
     passed = Pass(graph, model.settings.aggregate, states[:hidden], [], data.targets[0].codes, None, None, None)
-    return Inside(found[0].to_dense().numpy() if len(found) > depth else None, states, hidden, causes_in(passed))
+    return Inside(None if start is None else start.to_dense().numpy(), states, hidden, causes_in(passed))
