@@ -69,6 +69,6 @@ class Probe:
         fitted = ridge(h.take(train.rows, axis=0), train.matrix(), self._scale_of, self._weights)
         outputs = fitted.scores(h.take(validation.rows, axis=0))
         scores = [metric.score(each, validation) for each in outputs]
-        best = int(np.argmax(scores))
+        best = int(np.argmax([metric.merit(score) for score in scores]))
         error = metric.error(outputs[best], validation, None)
         return scores[best], error, metric.score(fitted.scores(h.take(test.rows, axis=0))[best], test)
