@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from hoplens.analysis.causes import REMEDIES
@@ -86,7 +85,8 @@ def fit(
         raise InputError(
             "a GCN needs at least one column of features; hoplens.fit, or train with no network flag, does not"
         )
-    chosen = checked_settings(preset, settings, are_mostly_zero(values))
+    is_sparse = are_mostly_zero(values)
+    chosen = checked_settings(preset, settings, is_sparse)
 
     def report(epoch: int, loss: float, network: object) -> bool | None:
         if progress:
@@ -99,7 +99,8 @@ def fit(
         raise Diverged(f"training diverged: the loss is not finite. {REMEDIES['exploding']}")
     trials.done["GCN"].candidate = Candidate("GCN", GivenGCN("gcn", chosen), chosen.layers)  # it keeps no callback
     if chosen.layers:
-        alone = GivenGCN("gcn", replace(chosen, layers=0, drop_edge=0.0))
+        shallow = {**settings, "layers": 0, "drop_edge": 0.0, "start": "glorot"}
+        alone = GivenGCN("gcn", checked_settings(preset, shallow, is_sparse))
         trials.try_one(Candidate("no graph: network", alone, 0), Deadline())
     blend = calibrated_blend(
         problem, {"GCN": 1.0}, trials.done["GCN"].outputs, problem.validation.matrix(), keeps_order=True

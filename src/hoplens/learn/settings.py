@@ -149,6 +149,7 @@ def checked_settings(preset: str | None, given: Mapping[str, Any], is_sparse: bo
     depth = max(settings.layers, 1)
     suited: dict[str, Any] = {
         "dropout": settings.dropout / depth,
+        "input_dropout": settings.dropout if settings.input_dropout is None else settings.input_dropout,
         "middle_learning_rate": _MIDDLE_RATE * settings.learning_rate / depth,
     }
     return replace(settings, start=start, **{name: value for name, value in suited.items() if name not in given})
