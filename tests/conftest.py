@@ -9,6 +9,7 @@ from hoplens.cli import main
 
 # The tests run in several processes, whose idle OpenMP threads would spin against each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # threads that spin would starve the other worker
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

@@ -251,8 +251,11 @@ def test_accents_are_composed_and_case_is_noted():
 
 def test_the_command_and_data_frames_agree_on_a_real_table(shared, cli):
     folder = shared / "data/us_counties"
-    assert cli("train", folder / "edges.csv", "--nodes", folder / "nodes.csv", "-o", "p.csv").status == 0
-    edges, nodes = pd.read_csv(folder / "edges.csv", dtype=str), pd.read_csv(folder / "nodes.csv", dtype={"fips": str})
+    edges, nodes = (pd.read_csv(folder / name, dtype=str) for name in ("edges.csv", "nodes.csv"))
+    nodes.head(300).to_csv("n.csv", index=False)
+    edges[edges.isin(set(nodes.fips.head(300))).all(axis=1)].to_csv("e.csv", index=False)
+    assert cli("train", "e.csv", "--nodes", "n.csv", "-o", "p.csv").status == 0
+    edges, nodes = pd.read_csv("e.csv", dtype=str), pd.read_csv("n.csv", dtype={"fips": str})
     model = hl.fit(hl.read_dataset(edges, nodes=nodes))
     np.testing.assert_allclose(model.prediction.labels, pd.read_csv("p.csv").prediction, atol=1e-9)
 

@@ -202,7 +202,7 @@ def test_gcnii_layer_equals_pyg():
 def test_remedies_keep_deep_outputs_apart_and_sparse_equals_dense(remedy):
     torch.manual_seed(0)
     graph, x = hl.example("karate")[0], sparse.eye_array(34, dtype=np.float32)
-    plain, helped = GCN(34, 16, 4, 40).eval(), GCN(34, 16, 4, 40, **remedy).eval()
+    plain, helped = GCN(34, 16, 4, 40, start="glorot").eval(), GCN(34, 16, 4, 40, **remedy).eval()
     assert hl.variance(helped(x, graph).detach()) > 1000 * hl.variance(plain(x, graph).detach())
     first = next(helped.parameters())
     outputs = helped(x, graph), helped(torch.eye(34), graph)
