@@ -1,5 +1,7 @@
 """Each cause of a deep network's loss is planted alone and found, in our GCN and in PyG's."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -123,7 +125,10 @@ def test_sizes_and_gradients_against_torch():
     with watch(model, index) as seen:
         output = model(x, index)
         assert "gradient" not in seen.rows[0]
+        output.sum().backward(retain_graph=True)
+        assert seen.rows[2]["gradient"] == 1
         (3 * output).sum().backward()
+        assert pickle.dumps(model)
     hidden = model.convs[0](x, index).relu().detach().requires_grad_()
     (3 * model.convs[1](hidden, index)).sum().backward()
     expected = [float(each.square().mean().sqrt()) for each in (hidden.detach(), hidden.grad)]
@@ -154,3 +159,36 @@ def test_on_blogcatalog_the_rounds_destroy_the_signal(shared, cli):
         "runs"
     ]
     assert run["causes"] == ["smoothing"]
+
+
+def test_the_control_takes_the_best_penalty_where_lower_scores_are_better():
+    graph, x, y, split = with_classes_in_every_part(*clubs())
+    numbers = 100 * y + np.random.default_rng(0).normal(size=N)
+    assert compare_depths(graph, x, numbers, split, layers=[2], score="mae", epochs=2).runs[0]["linear_score"] < 20
+
+
+def test_the_score_with_no_graph_does_not_depend_on_the_depth():
+    data = with_classes_in_every_part(*noisy())
+    assert len({hl.nn.fit(*data, layers=layers, epochs=20).no_graph_validation_score for layers in (2, 16)}) == 1
+
+
+def test_a_model_that_passes_no_messages_is_never_smoothed():
+    torch.manual_seed(0)
+    graph, x, y = strangers()
+    steps = [step for k in range(12) for step in (torch.nn.Linear(16 if k else 3, 16), torch.nn.ReLU())]
+    model, x = torch.nn.Sequential(*steps), torch.from_numpy(x)
+    assert watch(model, graph, x, labels=y).causes == ["fading"]
+    broken = watch(model, graph, x / 0, labels=y)
+    assert broken.causes == [] and "input" in broken.reading()
+    for each in steps[0].parameters():
+        each.data.zero_()
+    assert "no signal leaves" in watch(model, graph, x).reading()
+
+
+def test_faded_layers_that_the_output_passes_by_do_no_harm():
+    torch.manual_seed(0)
+    data, model = with_classes_in_every_part(*clubs()), pyg.GCN(3, 16, 12, 2, jk="cat")
+    for conv in model.convs[2:]:
+        conv.lin.weight.data *= 0.1
+        conv.requires_grad_(False)
+    assert trained(model, *data, 40).causes == []

@@ -8,8 +8,8 @@ Cause = Literal["smoothing", "fading", "exploding", "overfitting"]
 FADED, EXPLODED = 0.02, 1000.0  # the size of the last hidden layer, over that of the first
 REMEDIES: dict[Cause, str] = {
     "smoothing": "Use fewer layers, or keep the start in each layer as GCNII and APPNP do.",
-    "fading": "Start the hidden layers as the identity and do not decay them, or add residuals or a norm.",
-    "exploding": "Use a mean in place of a sum, smaller starting weights or a lower learning rate, or add a norm.",
+    "fading": "Start the hidden layers as the identity and do not decay them, or add a norm such as PairNorm.",
+    "exploding": "Add a norm such as PairNorm, or lower the learning rate. Sums and residuals grow with each layer.",
     "overfitting": "Use more dropout or weight decay, a narrower network, or more labels.",
 }
 

@@ -13,7 +13,8 @@ from hoplens.analysis.causes import EXPLODED, FADED, Cause
 from hoplens.data.matrix import Matrix
 from hoplens.data.splits import TRAIN, Parts
 from hoplens.engine.aggregates import AggregateName
-from hoplens.engine.propagate import history, propagate
+from hoplens.engine.propagate import history
+from hoplens.errors import counted
 from hoplens.graph.graph import Graph
 
 _VANISHED = 1e-3  # of a gradient, or of the differences between nodes beyond what rounds explain
@@ -31,6 +32,7 @@ class Pass(NamedTuple):
     parts: Parts | None
     features: Matrix | None
     output: Matrix | None
+    has_rounds: bool = True  # else the model passes no messages, and nor do the controls
 
 
 def size_of(state: Matrix) -> float:
@@ -40,17 +42,25 @@ def size_of(state: Matrix) -> float:
 
 def causes_in(seen: Pass) -> dict[Cause, str]:
     """Each cause for which there is evidence, with that in words."""
-    found = dict(_of_depth(seen)) if len(seen.states) > 1 and seen.states[0].any() else {}
+    if seen.features is not None and not np.isfinite(seen.features).all():
+        return {}
+    found = dict(_of_depth(seen)) if len(seen.states) > 1 else {}
     return found | dict(_overfitting(seen))
 
 
 def _of_depth(seen: Pass) -> Iterator[tuple[Cause, str]]:
-    growth = size_of(seen.states[-1]) / size_of(seen.states[0])
-    if not growth < EXPLODED:
-        yield "exploding", f"the states grow {growth:.2g} times from the first layer to the last"
+    first, last = seen.states[0], seen.states[-1]
+    if not first.any():
+        yield "fading", "no signal leaves the first layer"
         return
-    alone = list(history(seen.graph, seen.states[0], rounds=len(seen.states) - 1, aggregate=seen.aggregate))
+    if not (growth := size_of(last) / size_of(first)) < EXPLODED:
+        grown = f"grow {growth:.2g} times from the first layer to the last" if growth < np.inf else "are not finite"
+        yield "exploding", f"the states {grown}"
+        return
+    alone = list(history(seen.graph, first, rounds=(len(seen.states) - 1) * seen.has_rounds, aggregate=seen.aggregate))
     own, plain = _left(seen.states, seen.classes), _left(alone, seen.classes)
+    if seen.output is not None and _is_bypassed(seen.states, seen.output, seen.classes):
+        return
     gradients = [size for size in seen.gradients if size == size]
     if own.size < FADED * plain.size:
         yield "fading", f"the last layer has {own.size:.1g} of the first one's size; rounds alone keep {plain.size:.1g}"
@@ -65,6 +75,14 @@ def _of_depth(seen: Pass) -> Iterator[tuple[Cause, str]]:
             "smoothing",
             f"{own.contrast:.1g} of the classes' contrast is left, and {plain.contrast:.1g} by rounds alone",
         )
+
+
+def _is_bypassed(states: Sequence[Matrix], output: Matrix, classes: NDArray[np.intp] | None) -> bool:
+    """Whether the output keeps its size and the classes apart by another way, such as jumping knowledge."""
+    if classes is None or not np.isfinite(output).all() or np.array_equal(output, states[-1]):
+        return False
+    left = _left([*states[:-1], output], classes)
+    return left.size > FADED and left.contrast > 0.5 and measures.separation(output, classes) > 0.5
 
 
 class _Left(NamedTuple):
@@ -87,8 +105,8 @@ def _left(states: Sequence[Matrix], classes: NDArray[np.intp] | None) -> _Left:
 
 
 def _overfitting(seen: Pass) -> Iterator[tuple[Cause, str]]:
-    """The control names each node's class by the nearest mean of the training nodes, after up to two plain rounds."""
-    graph, aggregate, _, _, classes, parts, features, output = seen
+    """The control names the class with the nearest mean in training, after up to two of the model's rounds."""
+    graph, aggregate, states, _, classes, parts, features, output, has_rounds = seen
     if classes is None or parts is None or features is None or output is None or output.shape[1] <= classes.max():
         return
     train, held = (classes >= 0) & (parts == TRAIN), (classes >= 0) & (parts > TRAIN)
@@ -104,7 +122,11 @@ def _overfitting(seen: Pass) -> Iterator[tuple[Cause, str]]:
         )
 
     if learned >= _LEARNED_BY_HEART:
-        control = max(by_means(propagate(graph, features, rounds=k, aggregate=aggregate)) for k in range(3))
+        steps = history(graph, features, rounds=min(len(states), 2) * has_rounds, aggregate=aggregate)
+        control, rounds = max((by_means(x), -k) for k, x in enumerate(steps))
         if control - reached > max(_LEAST_LOSS, held.sum() ** -0.5):
             scores = f"{learned:.0%} of the training nodes right and {reached:.0%} of the others"
-            yield "overfitting", f"it gets {scores}, of which the nearest class mean gets {control:.0%}"
+            yield (
+                "overfitting",
+                f"it gets {scores}; the nearest class mean gets {control:.0%} after {counted(-rounds, 'round')}",
+            )

@@ -17,10 +17,14 @@ Keywords = dict[str, object]
 _MOST_DENSIFIED = 20_000_000  # a larger sparse input is not recorded
 
 
+def passing_layers(model: nn.Module) -> list[nn.Module]:
+    """The layers that pass messages (PyG's have `propagate`)."""
+    return [m for m in model.modules() if isinstance(m, (GCNConv, GCNIIConv)) or hasattr(m, "propagate")]
+
+
 def default_layers(model: nn.Module) -> list[nn.Module]:
-    """The layers that pass messages (PyG's have `propagate`); failing those, every layer with weights."""
-    passing = [m for m in model.modules() if isinstance(m, (GCNConv, GCNIIConv)) or hasattr(m, "propagate")]
-    return passing or [m for m in model.modules() if list(m.parameters(recurse=False))]
+    """Those that pass messages; failing those, every layer with weights."""
+    return passing_layers(model) or [m for m in model.modules() if list(m.parameters(recurse=False))]
 
 
 def _state_in(value: object) -> Tensor | None:
@@ -32,9 +36,9 @@ def _state_in(value: object) -> Tensor | None:
     return value if value.layout == torch.strided or value.numel() <= _MOST_DENSIFIED else None
 
 
-def _note_size(sizes: dict[int, float], key: int, gradient: Tensor | None) -> None:
-    if gradient is not None:
-        sizes[key] = float(gradient.detach().double().square().mean().sqrt())
+def gradient_size(state: Tensor) -> float:
+    """The root mean square of a recorded state's gradient; NaN until a backward pass has reached it."""
+    return float(vars(state).get("gradient_size", "nan"))
 
 
 def _first(args: Arguments, kwargs: Keywords) -> object:
@@ -62,13 +66,10 @@ class States:
         self._has_encoder = False  # a module with weights has run before the first layer
         self.passes = 0
         self.output: Tensor | None = None
-        self.gradients: dict[int, float] = {}  # their sizes, by the id of a state, once a backward pass has reached it
-        self._copies: list[Tensor] = []  # so that no id is used again within a pass
+        self.gradients = 0  # how many have come
         names = {module: name or type(module).__name__ for name, module in model.named_modules()}
         self._hooks = [model.register_forward_pre_hook(self._begin, with_kwargs=True)]
-        self._hooks.append(
-            model.register_forward_hook(lambda _, args, output: setattr(self, "output", self._copy(output)))
-        )
+        self._hooks.append(model.register_forward_hook(self._end))
         for layer in layers:
             enter = partial(self._enter, names.get(layer, "layer"))
             self._hooks += [
@@ -80,20 +81,28 @@ class States:
         if follows:
             inside = {module for layer in layers for module in layer.modules()}
             others = [m for m in model.modules() if m not in inside and list(m.parameters(recurse=False))]
-            self._hooks += [other.register_forward_pre_hook(lambda _, args: self._pass_on(args)) for other in others]
-            self._hooks.append(model.register_forward_hook(lambda _, args, output: self._pass_on(output)))
+            self._hooks += [other.register_forward_pre_hook(self._pass_on) for other in others]
 
     def _copy(self, value: object) -> Tensor | None:
         """The states in `value`, safe from later changes in place. Their gradient is noted when it comes."""
         if (state := _state_in(value)) is None:
             return None
-        self._copies.append(copy := state.detach().clone())
+        copy = state.detach().clone()
         if state.requires_grad and not state.is_leaf:
-            state.register_hook(partial(_note_size, self.gradients, id(copy)))
+            state.register_hook(partial(self._note_gradient, copy))
         return copy
 
+    def _note_gradient(self, copy: Tensor, gradient: Tensor | None) -> None:
+        if gradient is not None:
+            vars(copy)["gradient_size"] = float(gradient.detach().double().square().mean().sqrt())
+            self.gradients += 1
+
+    def _end(self, model: nn.Module, args: Arguments, output: object) -> None:
+        self.output = self._copy(output)
+        if self._follows:
+            self._pass_on(model, output)
+
     def _begin(self, model: nn.Module, args: Arguments, kwargs: Keywords) -> None:
-        self.gradients, self._copies = {}, []
         self._input, self._visits = self._copy(_first(args, kwargs)), []
         self._has_encoder = False
         self.passes += 1
@@ -108,7 +117,7 @@ class States:
     def _leave(self, layer: nn.Module, args: Arguments, output: object) -> None:
         self._visits[-1].output = self._copy(output)
 
-    def _pass_on(self, value: object) -> None:
+    def _pass_on(self, receiver: nn.Module, value: object) -> None:
         last = self._visits[-1] if self._visits else None
         self._has_encoder |= last is None
         if (

@@ -18,7 +18,7 @@ from hoplens.engine.aggregates import aggregate_named
 from hoplens.errors import InputError
 from hoplens.graph.graph import Graph, require_graph
 from hoplens.nn.reading import Pass, causes_in, size_of
-from hoplens.nn.states import States, default_layers
+from hoplens.nn.states import States, default_layers, gradient_size, passing_layers
 from hoplens.text import table
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Watch:
         self.aggregate = aggregate_named(aggregate or ("symmetric" if is_symmetric else "mean")).name
         self.history: dict[int, list[Row]] = {}
         self._graph, self._labels, self._states = graph, labels, States(model, watched, follows=layers is None)
-        self._split = split
+        self._split, self._has_rounds = split, bool(passing_layers(model))
         self._measured: tuple[tuple[int, int], list[Row], Pass] | None = None
 
     def close(self) -> None:
@@ -101,14 +101,15 @@ class Watch:
     def reading(self) -> str:
         """Return what the table says, in words, with the remedy for each cause."""
         seen = self._latest()[1]
+        if seen.features is not None and not np.isfinite(seen.features).all():
+            return "The input has values that are not finite."
         if found := causes_in(seen):
             return " ".join(explained(*each) for each in found.items())
         classes = ". Whether the classes merge takes `labels=`" if seen.classes is None else ", or classes that merge"
         return f"Nothing here shows a signal that fades or explodes{classes}. Low energy alone shows no harm."
 
     def _latest(self) -> tuple[list[Row], Pass]:
-        states, gradients = self._states.named(), self._states.gradients
-        moment = self._states.passes, len(gradients)
+        states, moment = self._states.named(), (self._states.passes, self._states.gradients)
         if self._measured is None or self._measured[0] != moment or not self._states.passes:
             if isinstance(self._graph, Tensor) and states:
                 self._graph = Graph.from_edge_index(self._graph, len(states[0][1]))
@@ -119,15 +120,13 @@ class Watch:
                 raise InputError("nothing was recorded: run the model on this graph while it is watched")
             data = as_dataset(graph, labels=self._labels, split=self._split, task="classes")
             classes = data.targets[0].codes if data.targets else None
-            matrices, sizes = (
-                [_matrix(state) for _, state in states],
-                [gradients.get(id(state), np.nan) for _, state in states],
-            )
+            matrices, sizes = [_matrix(state) for _, state in states], [gradient_size(state) for _, state in states]
+            has_gradients = not np.isnan(sizes).all()
             rows = [
                 {
                     "layer": name,
                     "size": size_of(h),
-                    **({"gradient": size} if gradients else {}),
+                    **({"gradient": size} if has_gradients else {}),
                     **self._measures(graph, h, classes),
                 }
                 for (name, _), h, size in zip(states, matrices, sizes, strict=True)
@@ -141,7 +140,9 @@ class Watch:
             self._measured = (
                 moment,
                 rows,
-                Pass(graph, self.aggregate, matrices[skip:], sizes[skip:], classes, data.parts, *ends),
+                Pass(
+                    graph, self.aggregate, matrices[skip:], sizes[skip:], classes, data.parts, *ends, self._has_rounds
+                ),
             )
         return self._measured[1:]
 
