@@ -97,8 +97,8 @@ STEPS = [
     ),
     _step(
         "Over-smoothing",
-        "In this generated graph, 3 edges in 10 join the two classes. Train 32 layers, and pass them: the hidden "
-        "states keep their size, but the classes merge, and the score is near a guess's 0.5.",
+        "In this generated graph, 3 edges in 10 join the two classes. Train 32 layers with the identity start, and "
+        "pass them: the states keep their size, but the classes merge, and the score is near a guess's 0.5.",
         "With the edges off, the same layers score over 0.75. So the rounds are to blame.",
         source="generated-mixed",
         **_DEEP,

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hoplens.analysis.measures import separation
 from hoplens.data.align import as_dataset
 from hoplens.data.dataset import Dataset
 from hoplens.data.matrix import Features, Matrix
@@ -42,10 +41,10 @@ class Remedy(NamedTuple):
 REMEDIES = {
     "identity start": Remedy(
         {"start": "identity"},
-        "Each middle W starts as the identity, learns slowly and does not decay. It cures fading, not smoothing.",
+        "Each middle W starts as the identity, learns slowly and has no weight decay. It cures fading, not smoothing.",
     ),
     "none": Remedy(
-        _RANDOM, "Every W starts at random (Glorot) and decays. Layers then shrink the signal, so a deep GCN fades."
+        _RANDOM, "Every W starts at random (Glorot), with weight decay. Layers shrink the signal, so a deep GCN fades."
     ),
     "restart (GCNII)": Remedy(
         {**_RANDOM, "initial_residual": 0.2, "identity_mapping": 0.5},
@@ -54,7 +53,8 @@ REMEDIES = {
     ),
     "residual": Remedy(
         {**_RANDOM, "residual": True},
-        "Each layer adds its input to its output. It cures fading, but the states grow, and classes can still merge.",
+        "Each layer adds its input to its output. That stops fading, but the states grow, training can still fail, "
+        "and classes can still merge.",
         "times W, then ReLU, plus its last state (from layer 2 on)",
     ),
     "PairNorm": Remedy(
@@ -98,7 +98,7 @@ class Layers:
 
 def _described(states: list[Matrix], data: Dataset) -> Json:
     """Each layer's size, its picture at size 1, and the shares of its square between nodes and between classes."""
-    from hoplens.nn.reading import size_of
+    from hoplens.nn.reading import contrast_of, size_of
 
     pictures, spreads, last = [], [], None
     for state in states:
@@ -114,9 +114,7 @@ def _described(states: list[Matrix], data: Dataset) -> Json:
         "states": [packed(points / max(unit, 0.1), "<f4") for points in pictures],
         "sizes": [size_of(state) for state in states],
         "spreads": spreads,
-        "contrasts": [
-            spread * separation(state, data.targets[0].codes) for state, spread in zip(states, spreads, strict=True)
-        ],
+        "contrasts": [contrast_of(state, data.targets[0].codes) for state in states],
     }
 
 

@@ -40,6 +40,11 @@ def size_of(state: Matrix) -> float:
     return float(np.sqrt(np.mean(np.square(state)))) if np.isfinite(state).all() else np.inf
 
 
+def contrast_of(state: Matrix, classes: NDArray[np.intp]) -> float:
+    """The share of a state's squared size that lies between the classes."""
+    return measures.separation(state, classes) * float(state.var(axis=0).mean()) / (size_of(state) ** 2 or 1)
+
+
 def causes_in(seen: Pass) -> dict[Cause, str]:
     """Each cause for which there is evidence, with that in words."""
     if seen.features is not None and not np.isfinite(seen.features).all():
@@ -98,7 +103,7 @@ def _left(states: Sequence[Matrix], classes: NDArray[np.intp] | None) -> _Left:
     contrast = 1.0
     if classes is not None:
         between = np.array([measures.separation(each, classes) for each in states])
-        contrasts = between * variances / np.where(sizes > 0, sizes, 1) ** 2
+        contrasts = np.array([contrast_of(each, classes) for each in states])
         if between.max() > _BEYOND_CHANCE * classes.max() / np.count_nonzero(classes >= 0):
             contrast = contrasts[-1] / contrasts.max()
     return _Left(sizes[-1] / sizes[0], (variances[-1] / (variances[0] or 1)) ** 0.5, contrast)

@@ -54,7 +54,10 @@ function showPredictions(predicted) {
 }
 
 $("judge").onclick = judge;
-$("go-there").onclick = () => goToRound(verdict.rounds);
+$("go-there").onclick = () => {
+  if (view().training && view().state.colour === "prediction") change({ colour: "" });
+  goToRound(verdict.rounds);
+};
 $("predict").onclick = () => {
   const data = dataOf(view().state);
   const job = { kind: "predictions", scene: { ...data, ...ruleOf(start.plain) } };

@@ -25,7 +25,7 @@ function goTo(lesson) {
 /** Whether the graph and the rule are still those of a step. The matrix is there to be edited. */
 function shows(shown, { scene }) {
   const agrees = (key) => (key === "matrix" ? !scene[key] === !shown[key] : scene[key] === shown[key]);
-  return Object.keys(start.plain).every(agrees) && !dataOf(shown).edits.length;
+  return Object.keys(start.plain).every(agrees) && (!scene.depth || agrees("depth")) && !dataOf(shown).edits.length;
 }
 
 export const isTrainingStep = ({ lesson }) => Boolean(STEPS[lesson - 1]?.scene.training);
@@ -36,7 +36,7 @@ export function showLesson({ state: shown }) {
   const lesson = STEPS[shown.lesson - 1] ? shown.lesson : 0;
   const step = STEPS[lesson - 1] ?? idea(shown);
   const isChanged = lesson > 0 && !shows(shown, step);
-  const text = isChanged ? ["You have changed the graph or the rule, so this step's numbers no longer hold."] : step.text;
+  const text = isChanged ? ["You have changed the graph, the rule or the depth, so this step's numbers no longer hold."] : step.text;
   const starting = shown.source === "six-nodes" ? "Start the lesson" : "Lesson on six nodes";
   $("lesson-next").textContent = !lesson ? starting : lesson < STEPS.length ? "Next" : "Start again";
   $("lesson-back").hidden = !lesson;

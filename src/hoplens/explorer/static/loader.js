@@ -16,7 +16,7 @@ export function trainingOf(s, { classes, column }) {
   return { kind: "training", scene, layers: s.depth, remedy: s.remedy, seed: s.seed };
 }
 
-export const layerOf = ({ training, state: { layer } }) => Math.max(Math.min(layer, training.states.length), 1);
+export const layerOf = ({ training, state: { layer } }) => Math.max(Math.min(Math.trunc(layer), training.states.length), 1);
 
 /** Predictions, if they were made on the data of this state. */
 const fitting = (result, s) => (result?.data === JSON.stringify(dataOf(s)) ? result : null);

@@ -9,6 +9,7 @@ export const start = await ask("start");
 const LOOK = { column: "", roles: {}, pristine: false, round: 0, horizon: 16, chosen: [], focus: null, view: "", colour: "", panel: "" };
 // While `trains` holds, the page gets the network of these settings from Python, which remembers the latest.
 const NETWORK = { depth: 2, remedy: Object.keys(start.remedies)[0], seed: 0, trains: false, layer: 1 };
+export const MENUS = { depth: [1, 2, 4, 8, 16, start.limits.layers], remedy: Object.keys(start.remedies), seed: [...Array(10).keys()] };
 const NOT_IN_ADDRESS = { edits: null, undone: [], training: null, epoch: null, predicted: null };
 
 /** The state in which a graph is first shown: under its own rule, and with nothing of another graph's. */
@@ -24,7 +25,8 @@ function fromAddress() {
   try {
     const stored = JSON.parse(decodeURIComponent(location.hash.slice(1)));
     const fits = (key) => key in stored && (FIRST[key] === null || stored[key]?.constructor === FIRST[key].constructor);
-    return { ...FIRST, ...Object.fromEntries(ADDRESSED.filter(fits).map((key) => [key, stored[key]])) };
+    const isOffered = (key) => MENUS[key]?.includes(stored[key]) ?? true;
+    return { ...FIRST, ...Object.fromEntries(ADDRESSED.filter(fits).filter(isOffered).map((key) => [key, stored[key]])) };
   } catch {
     return FIRST;
   }
@@ -75,4 +77,4 @@ export function writeAddress(shown) {
   }
 }
 
-addEventListener("hashchange", () => change(fromAddress()));
+addEventListener("hashchange", () => change({ ...fromAddress(), training: wanted.training }));

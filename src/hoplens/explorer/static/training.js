@@ -7,19 +7,22 @@ import { guessOf, wrongOf } from "./frame.js";
 import { Job } from "./job.js";
 import { dataOf, trainingOf, view } from "./loader.js";
 import { axes, extent } from "./plot.js";
-import { amend, change, onWish, start, state } from "./state.js";
+import { MENUS, amend, change, onWish, start, state } from "./state.js";
 
 const job = new Job($("training-job"), () => change({ trains: false, training: null }));
-const MENUS = { depth: [1, 2, 4, 8, 16, start.limits.layers], remedy: Object.keys(start.remedies), seed: [...Array(10).keys()] };
 
 $("trainer").hidden = isSaved || !start.torch;
 $("no-torch").hidden = isSaved || start.torch;
 $("no-server").hidden = !isSaved;
 
-for (const [name, choices] of Object.entries(MENUS)) $(name).onchange = () => change({ [name]: choices[$(name).selectedIndex] });
+const resultColour = () => ({ colour: state().view === "hidden" ? "class" : "prediction" });
+
+for (const [name, choices] of Object.entries(MENUS)) {
+  $(name).onchange = () => change({ [name]: choices[$(name).selectedIndex], ...(state().trains && resultColour()) });
+}
 $("train").onclick = () => {
   job.cancel();
-  change({ trains: true });
+  change({ trains: true, ...resultColour() });
 };
 $("epoch").oninput = () => change({ epoch: view().training.frames[$("epoch").value][0], view: "graph", colour: "prediction" });
 
@@ -35,9 +38,8 @@ function follow({ state: shown, picture }) {
   const request = shown.trains && state().trains && !isSaved ? trainingOf(shown, picture) : null;
   if (JSON.stringify(request) === JSON.stringify(job.request)) return;
   if (!request) return job.cancel();
-  const keep = (result, colour) => state().trains && amend({ training: { ...result, job: request }, epoch: null, colour });
-  const done = (result) => keep(result, state().view === "hidden" ? "class" : "prediction");
-  job.run("Training", request, done, (result) => result.losses && keep(result, "prediction"));
+  const keep = (result) => state().trains && amend({ training: { ...result, job: request }, epoch: null });
+  job.run("Training", request, keep, (result) => result.losses && keep(result));
 }
 
 function scoreOf(training) {
